@@ -1,0 +1,1 @@
+"""Samples, traits and covariates joined by ID, and the filters."""

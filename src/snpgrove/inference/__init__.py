@@ -1,0 +1,1 @@
+"""From statistics and importances to scores, p-values, loci and pairs."""

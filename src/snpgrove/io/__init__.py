@@ -1,0 +1,1 @@
+"""Genotype formats behind one protocol, tables, and writers."""

@@ -1,0 +1,1 @@
+"""Linkage disequilibrium: pruning, subsets and clumps."""

@@ -1,0 +1,1 @@
+"""The passes over the genome: tests, the screen, decoys and tree fits."""

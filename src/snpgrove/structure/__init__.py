@@ -1,0 +1,1 @@
+"""Ancestry and relatedness: axes, clusters, null models and adjustment."""

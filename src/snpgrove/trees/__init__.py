@@ -1,0 +1,1 @@
+"""The tree engine. It knows no genetics."""
