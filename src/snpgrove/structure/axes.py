@@ -1,0 +1,168 @@
+"""The leading eigenvectors of the samples' similarity: EIGENSTRAT axes or principal coordinates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import eigh, qr
+
+from snpgrove.arrays import Floats, Indices, random_stream
+from snpgrove.execution.runner import Runner
+from snpgrove.io.source import GenotypeSource, blocks
+from snpgrove.structure.similarity import FEATURES_PER_VARIANT, RANK_PER_VARIANT, features
+
+# Up to here, forming and decomposing the whole matrix costs no more than iterating.
+MOST_EXACT_SAMPLES = 1200
+SPARE_VECTORS = 4
+MOST_PASSES = 16
+# Iteration ends when no eigenvalue grows by this share in a pass. Axes that stand clear of the
+# noise have long converged by then; the noise's own eigenvalues are left slightly low.
+SETTLED_GROWTH = 0.008
+TRACE_PROBES = 32
+BLOCKS_PER_TASK = 4
+NEGLIGIBLE_EIGENVALUE = 1e-6  # of the largest: the rounding error of float32 products
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """Leading eigenpairs, scaled as in EIGENSOFT so that all eigenvalues sum to samples - 1."""
+
+    vectors: Floats  # (samples, axes), orthonormal
+    values: Floats
+    rank: int  # the number of positive eigenvalues
+    total_squares: float  # the sum of all their squares
+
+    @property
+    def total(self) -> float:
+        return len(self.vectors) - 1.0
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The markers and the measure that define the similarity matrix."""
+
+    source: GenotypeSource
+    markers: Indices
+    similarity: str = "inner"
+
+    @property
+    def rank(self) -> int:
+        return min(self.source.n_samples - 1, len(self.markers) * RANK_PER_VARIANT[self.similarity])
+
+    def tasks(self) -> list[list[Indices]]:
+        """Runs of blocks, so that fewer partial sums travel back."""
+        width = self.source.n_samples * FEATURES_PER_VARIANT[self.similarity]
+        runs = list(blocks(self.markers, width))
+        return [runs[i : i + BLOCKS_PER_TASK] for i in range(0, len(runs), BLOCKS_PER_TASK)]
+
+    def read(self, variants: Indices) -> Floats:
+        return features(self.source.read(variants), self.similarity)
+
+
+def decompose(panel: Panel, count: int, runner: Runner) -> Spectrum:
+    """At most `count` leading axes; fewer where the data have no more dimensions."""
+    n_samples = panel.source.n_samples
+    count = min(count, panel.rank)
+    if count < 1:
+        return Spectrum(np.zeros((n_samples, 0)), np.zeros(0), 0, 0.0)
+    is_small = n_samples <= max(MOST_EXACT_SAMPLES, MOST_PASSES * (count + SPARE_VECTORS))
+    vectors, values, trace, squares = (_exact if is_small else _iterate)(panel, count, runner)
+    positive = values > NEGLIGIBLE_EIGENVALUE * max(values[0], 0)
+    rank = panel.rank if positive.all() else int(positive.sum())
+    scale = (n_samples - 1) / trace if rank else 0.0
+    return Spectrum(_tidy(vectors[:, positive]), values[positive] * scale, rank, squares * scale**2)
+
+
+def marker_shares(panel: Panel, vectors: Floats, runner: Runner) -> Floats:
+    """Each marker's share of each axis's variance, as (markers, axes)."""
+    shared = panel, vectors.astype(np.float32)
+    parts = runner.map(_squared_loadings, shared, panel.tasks(), label="Ancestry loadings")
+    squares = np.concatenate(list(parts), dtype=np.float64)
+    return squares / squares.sum(axis=0)
+
+
+def _exact(panel: Panel, count: int, runner: Runner) -> tuple[Floats, Floats, float, float]:
+    n_samples = panel.source.n_samples
+    gram = np.zeros((n_samples, n_samples))
+    for part in runner.map(_gram, panel, panel.tasks(), label="Ancestry axes"):
+        gram += part
+    values, vectors = eigh(gram, subset_by_index=(n_samples - count, n_samples - 1))
+    return vectors[:, ::-1], values[::-1], float(np.trace(gram)), float(np.vdot(gram, gram))
+
+
+def _iterate(panel: Panel, count: int, runner: Runner) -> tuple[Floats, Floats, float, float]:
+    """Block Lanczos with full reorthogonalisation: one pass over the markers for each step."""
+    n_samples, width = panel.source.n_samples, count + SPARE_VECTORS
+    stream = random_stream(0, "axes")  # not the run's seed: loci must not move with it
+    basis = np.empty((MOST_PASSES * width, n_samples))
+    projected = np.zeros((len(basis), len(basis)))
+    image, values = stream.standard_normal((width, n_samples)), np.zeros(count)
+    for end in range(width, len(basis) + 1, width):
+        start, previous = end - width, values
+        basis[start:end] = _orthonormal_rows(image, basis[:start])
+        image, trace = _multiply(panel, basis[start:end], runner)
+        projected[start:end, :end] = image @ basis[:end].T
+        values, weights = eigh(projected[:end, :end], subset_by_index=(end - count, end - 1))
+        if np.all(values - previous <= SETTLED_GROWTH * values + NEGLIGIBLE_EIGENVALUE * trace):
+            break
+    vectors, values = (weights.T @ basis[:end])[::-1], values[::-1]
+    probes = stream.standard_normal((TRACE_PROBES, n_samples))
+    rest = _remaining_squares(panel, vectors, trace - values.sum(), probes, runner)
+    return vectors.T, values, trace, float(values @ values) + rest
+
+
+def _remaining_squares(
+    panel: Panel, vectors: Floats, remaining_trace: float, probes: Floats, runner: Runner
+) -> float:
+    """Hutchinson's estimate of the sum of squares of the eigenvalues beyond the leading ones."""
+    dimensions, positive = vectors.shape[1] - len(vectors), panel.rank - len(vectors)
+    if positive < 1:
+        return 0.0
+    probes = probes - probes @ vectors.T @ vectors
+    image, _ = _multiply(panel, probes, runner)
+    # The trace is known, so only A² - slope·A is estimated. This slope makes that nearly the same
+    # for every eigenvalue, zeros included, which removes most of the estimate's variance.
+    slope = remaining_trace / positive * (1 + positive / dimensions)
+    mean = np.vdot(image, image - slope * probes) / np.vdot(probes, probes)
+    return float(dimensions * mean + slope * remaining_trace)
+
+
+def _orthonormal_rows(rows: Floats, basis: Floats) -> Floats:
+    for _ in range(2):  # the second round mends what cancellation lost in the first
+        rows = qr((rows - rows @ basis.T @ basis).T, mode="economic", check_finite=False)[0].T
+    return rows
+
+
+def _tidy(vectors: Floats) -> Floats:
+    """Exactly centred and orthonormal, with each axis's largest entry positive."""
+    vectors = np.linalg.qr(vectors - vectors.mean(axis=0))[0]
+    largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])]
+    return vectors * np.sign(largest)
+
+
+def _multiply(panel: Panel, rows: Floats, runner: Runner) -> tuple[Floats, float]:
+    """The rows times the similarity matrix, and that matrix's trace."""
+    shared = panel, rows.astype(np.float32)
+    image, trace = np.zeros(rows.shape), 0.0
+    for part, squares in runner.map(_product, shared, panel.tasks(), label="Ancestry axes"):
+        image += part
+        trace += squares
+    return image, trace
+
+
+def _product(shared: tuple[Panel, Floats], task: list[Indices]) -> tuple[Floats, float]:
+    panel, rows = shared
+    image, squares = np.zeros_like(rows), 0.0
+    for values in map(panel.read, task):
+        image += (values @ rows.T).T @ values
+        squares += float(np.vecdot(values, values).sum(dtype=np.float64))
+    return image, squares
+
+
+def _gram(panel: Panel, task: list[Indices]) -> Floats:
+    return np.sum([values.T @ values for values in map(panel.read, task)], axis=0)
+
+
+def _squared_loadings(shared: tuple[Panel, Floats], task: list[Indices]) -> Floats:
+    panel, vectors = shared
+    squares = np.concatenate([np.square(values @ vectors) for values in map(panel.read, task)])
+    return squares.reshape(-1, FEATURES_PER_VARIANT[panel.similarity], vectors.shape[1]).sum(axis=1)
