@@ -1,0 +1,122 @@
+"""Grouping significant variants into loci by their LD with stronger ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri_exp
+
+from snpgrove.arrays import Array, Floats, Indices, Mask
+from snpgrove.io.source import blocks
+from snpgrove.linkage.correlation import (
+    LINKAGE_SAMPLES,
+    FloatSource,
+    chance_correlation,
+    inverse_lengths,
+)
+
+# A variant joins a lead when the z that LD with the lead would give it is this share of its own.
+# The lead's z is the larger, so an |r| this high is always enough.
+EXPLAINED_SHARE = 0.5
+# It also joins a lead that is this near, in base pairs, if their LD is beyond chance.
+NEAR = 250_000
+
+
+@dataclass(frozen=True)
+class Clump:
+    """One locus, as indices of variants in the source."""
+
+    lead: int
+    members: Indices  # sorted, with the lead among them
+
+
+@dataclass(frozen=True)
+class _Hits:
+    """Significant variants of one chromosome, strongest first."""
+
+    variants: Indices
+    rows: Floats  # centred genotypes of length 1
+    z: Floats
+    positions: Indices
+
+    def take(self, which: Array) -> "_Hits":
+        return _Hits(*(column[which] for column in vars(self).values()))
+
+    def extend(self, other: "_Hits") -> "_Hits":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Hits(*(np.concatenate(pair) for pair in pairs))
+
+
+def clump(
+    source: FloatSource,
+    p_values: Floats,
+    chromosomes: Indices,
+    positions: Indices,
+    threshold: float,
+) -> list[Clump]:
+    """Clumps of the variants with p below `threshold`, best first.
+
+    The arrays cover every variant of the source, with a p of NaN for one that was not tested.
+    From the smallest p up, a variant joins the strongest lead on its chromosome that accounts for
+    it, or else becomes a lead. No window limits a clump, since LD in crosses and inbred lines
+    spans tens of megabases.
+    """
+    significant = np.flatnonzero(p_values < threshold)
+    if len(significant) == 0:
+        return []
+    ranked = significant[np.argsort(p_values[significant], kind="stable")]
+    leads = np.empty(len(p_values), np.int64)
+    for variants in _groups(ranked, chromosomes[ranked]):
+        leads[variants] = _find_leads(source, variants, p_values, positions)
+    groups = _groups(significant, leads[significant])
+    clumps = [Clump(int(leads[members[0]]), members) for members in groups]
+    return sorted(clumps, key=lambda found: p_values[found.lead])
+
+
+def _groups(values: Indices, keys: Indices) -> list[Indices]:
+    """The values split by key, each group in its original order."""
+    order = np.argsort(keys, kind="stable")
+    return np.split(values[order], np.flatnonzero(np.diff(keys[order])) + 1)
+
+
+def _find_leads(
+    source: FloatSource, ranked: Indices, p_values: Floats, positions: Indices
+) -> Indices:
+    """Each variant's lead. Only the leads' genotypes outlive a block."""
+    leads, chosen = None, []
+    # A block's hits are compared with each other, so few samples must not make it long.
+    for variants in blocks(ranked, max(source.n_samples, LINKAGE_SAMPLES)):
+        hits = _read_hits(source, variants, p_values, positions)
+        free = hits if leads is None else hits.take(~_joins(hits, leads).any(axis=1))
+        new = free.take(_unclaimed(_joins(free, free)))
+        leads = new if leads is None else leads.extend(new)
+        own = hits.variants[:, None] == leads.variants
+        strongest = leads.variants[_joins(hits, leads).argmax(axis=1)]
+        chosen.append(np.where(own.any(axis=1), hits.variants, strongest))
+    return np.concatenate(chosen)
+
+
+def _read_hits(
+    source: FloatSource, variants: Indices, p_values: Floats, positions: Indices
+) -> _Hits:
+    rows = source.read(variants)
+    log_p = np.log(np.maximum(p_values[variants], np.finfo(np.float64).smallest_subnormal))
+    z = -ndtri_exp(log_p - np.log(2))
+    return _Hits(variants, rows * inverse_lengths(rows)[:, None], z, positions[variants])
+
+
+def _joins(hits: _Hits, leads: _Hits) -> Mask:
+    """Whether each lead (column) would account for each weaker hit (row)."""
+    r = np.abs(hits.rows @ leads.rows.T)
+    explained = r * leads.z >= EXPLAINED_SHARE * hits.z[:, None]
+    near = np.abs(hits.positions[:, None] - leads.positions) <= NEAR
+    linked = r > chance_correlation(hits.rows.shape[1])
+    return explained | (near & linked)
+
+
+def _unclaimed(joins: Mask) -> Mask:
+    """The hits that join no earlier hit which is itself a lead."""
+    is_lead = np.ones(len(joins), np.bool_)
+    for hit in range(len(joins)):
+        if is_lead[hit]:
+            is_lead[hit + 1 :] &= ~joins[hit + 1 :, hit]
+    return is_lead
