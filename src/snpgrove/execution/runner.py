@@ -4,7 +4,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
@@ -14,8 +17,12 @@ Outcome = TypeVar("Outcome")
 class Runner:
     """Runs tasks on threads. Results never depend on how or where they were computed."""
 
-    def __init__(self, threads: int = 1) -> None:
+    def __init__(
+        self, threads: int = 1, *, memory: int | None = None, bars: "Progress | None" = None
+    ) -> None:
         self.threads = threads
+        self.memory = memory
+        self._bars = bars
 
     def map(
         self,

@@ -1,0 +1,106 @@
+"""The files that a run keeps beside its output prefix, and how its results get into place.
+
+PREFIX.scratch/KEY/     saved work, shared by the runs that have the same inputs and options
+PREFIX.scratch/*.lock   who is using which folder, and who is moving results
+"""
+
+import fcntl
+import shutil
+import signal
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from snpgrove.errors import InputError
+from snpgrove.execution.locks import locked
+
+
+class Workspace:
+    """A scratch folder that outlives a failed run, and goes when the results are in place."""
+
+    def __init__(self, prefix: Path, key: str) -> None:
+        self.prefix = prefix
+        self._root = prefix.with_name(prefix.name + ".scratch")
+        self.scratch = self._root / key
+
+    @contextmanager
+    def occupied(self, *, keep: bool, disposable: bool) -> Iterator[None]:
+        """Make the scratch folder, and keep other runs from removing it.
+
+        With `keep` it stays after success. With `disposable`, success leaves things as found.
+        """
+        with ExitStack() as cleanup, ExitStack() as occupation:
+            try:
+                is_new = not self.scratch.exists()
+                made = [folder for folder in self._root.parents if not folder.exists()]
+                cleanup.callback(_remove_empty, [self._root, *made])
+                occupation.enter_context(locked(_lock_of(self.scratch), fcntl.LOCK_SH))
+                self.scratch.mkdir(exist_ok=True)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot write to {self.prefix.parent}: {error.strerror}. "
+                    "Give --out a prefix in a folder that you can write to."
+                ) from None
+            try:
+                yield
+            except BaseException as error:
+                # Work that an earlier run saved must survive a mistyped --memory or --scheduler.
+                if is_new and (isinstance(error, InputError) or not any(self.scratch.glob("*"))):
+                    cleanup.callback(_remove_if_idle, self.scratch)
+                raise
+            if disposable:
+                if is_new:
+                    cleanup.callback(_remove_if_idle, self.scratch)
+            elif not keep:
+                cleanup.callback(self._remove_idle_folders)
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A prefix to write under. Its files replace the real ones only once all are complete."""
+        with tempfile.TemporaryDirectory(prefix="results-", dir=self.scratch) as folder:
+            yield Path(folder) / self.prefix.name
+            lock = self._root / "results.lock"
+            with locked(lock, fcntl.LOCK_EX), _deferred_interrupt():
+                for path in sorted(Path(folder).iterdir()):
+                    path.replace(self.prefix.parent / path.name)
+                lock.unlink(missing_ok=True)
+
+    def _remove_idle_folders(self) -> None:
+        """Those of earlier runs with other inputs or options go too."""
+        for lock in self._root.glob("*.lock"):
+            _remove_if_idle(lock.with_suffix(""))
+
+
+def _lock_of(folder: Path) -> Path:
+    return folder.with_suffix(".lock")
+
+
+def _remove_if_idle(folder: Path) -> None:
+    lock = _lock_of(folder)
+    with suppress(OSError), locked(lock, fcntl.LOCK_EX | fcntl.LOCK_NB):
+        shutil.rmtree(folder, ignore_errors=True)
+        lock.unlink()
+
+
+def _remove_empty(folders: list[Path]) -> None:
+    for folder in folders:
+        with suppress(OSError):
+            folder.rmdir()
+
+
+@contextmanager
+def _deferred_interrupt() -> Iterator[None]:
+    """Hold back Ctrl-C, which Python delivers to the main thread alone, until the block ends."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    received: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: received.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+        if received:
+            signal.raise_signal(signal.SIGINT)
