@@ -1,0 +1,141 @@
+"""The one tree grower, for forests and for boosting.
+
+It fits least-squares trees. Class indicators as outputs make the gain the fall in Gini impurity.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from snpgrove.arrays import Array
+from snpgrove.trees.exact import search_exactly
+from snpgrove.trees.layout import LINE, NONE, UNLIMITED, Features, Rules, Sample, Work
+from snpgrove.trees.routines import routine
+
+
+@routine
+def grow_tree(
+    features: Features, sample: Sample, rules: Rules, work: Work, nodes: Array, values: Array
+) -> int:
+    """Fill `nodes` and `values` from the start, and return the number of nodes.
+
+    With a limit on leaves the best split is made first. Otherwise the order does not matter, and
+    going depth first keeps a branch's rows in the cache.
+    """
+    open_node(sample, nodes[0], values[0], 0, len(sample.rows), 0)
+    count, searched, waiting = 1, 0, 0
+    while count + 1 < 2 * rules.max_leaves:
+        for index in range(searched, count):
+            node = nodes[index]
+            if node.depth < rules.max_depth and centre(sample, rules, work, node, values[index]):
+                search_exactly(features, sample.rows[node.start : node.stop], rules, work, node)
+            if node.feature != NONE:
+                work.pending[waiting] = index
+                waiting += 1
+        searched = count
+        if waiting == 0:
+            break
+        if rules.max_leaves != UNLIMITED:
+            _move_best_last(nodes, work.pending[:waiting])
+        waiting -= 1
+        index = work.pending[waiting]
+        if nodes[index].bin == LINE:
+            _keep_if_worthwhile(nodes[index], nodes[index].gain, rules, NONE)
+        else:
+            gain = _split(features, sample, work, nodes, values, index, count)
+            count += 2 * _keep_if_worthwhile(nodes[index], gain, rules, count)
+    for index in work.pending[:waiting]:
+        nodes[index].feature, nodes[index].gain = NONE, 0.0
+    return count
+
+
+@routine
+def open_node(sample: Sample, node: Any, value: Array, start: int, stop: int, depth: int) -> None:
+    """Make a leaf of these rows, with their weight and mean outcome."""
+    weight = 0.0
+    for output in range(len(value)):
+        outcome = sample.outcome[output]
+        weight = total = 0.0
+        for row in sample.rows[start:stop]:
+            weight += sample.weights[np.uint32(row)]
+            total += sample.weights[np.uint32(row)] * outcome[np.uint32(row)]
+        value[output] = total / weight
+    node.feature = node.left = NONE
+    node.bin, node.depth, node.start, node.stop = 0, depth, start, stop
+    node.weight, node.gain, node.slope = weight, 0.0, 0.0
+
+
+@routine
+def centre(sample: Sample, rules: Rules, work: Work, node: Any, value: Array) -> bool:
+    """Lay out the node's residuals and weights for a search; false if it may not be split."""
+    rows = sample.rows[node.start : node.stop]
+    varied, size = False, 0
+    for output in range(len(value)):
+        outcome, residuals, mean = sample.outcome[output], work.residuals[output], value[output]
+        first, size = outcome[rows[0]], 0
+        for place in range(len(rows)):
+            row = np.uint32(rows[place])
+            work.masses[place] = sample.weights[row]
+            residuals[place] = sample.weights[row] * (outcome[row] - mean)
+            varied |= outcome[row] != first
+            size += sample.copies[row]
+    return varied and size > rules.min_node_size
+
+
+@routine
+def _move_best_last(nodes: Array, pending: Array) -> None:
+    for place in range(len(pending) - 1):
+        if nodes[pending[place]].gain > nodes[pending[-1]].gain:
+            pending[place], pending[-1] = pending[-1], pending[place]
+
+
+@routine
+def _keep_if_worthwhile(node: Any, gain: float, rules: Rules, left: int) -> bool:
+    if gain < rules.min_gain:
+        node.feature, node.gain = NONE, 0.0
+        return False
+    node.gain, node.left = gain, left
+    return True
+
+
+@routine
+def _split(
+    features: Features,
+    sample: Sample,
+    work: Work,
+    nodes: Array,
+    values: Array,
+    index: int,
+    left: int,
+) -> float:
+    """Open the node's children at `left` and after it, and return the split's exact gain."""
+    node = nodes[index]
+    rows = sample.rows[node.start : node.stop]
+    middle = node.start + _partition(features.codes[node.feature], rows, work.spare, node)
+    open_node(sample, nodes[left], values[left], node.start, middle, node.depth + 1)
+    open_node(sample, nodes[left + 1], values[left + 1], middle, node.stop, node.depth + 1)
+    squares = 0.0
+    for output in range(values.shape[1]):
+        squares += (values[left, output] - values[left + 1, output]) ** 2
+    balance = nodes[left].weight * nodes[left + 1].weight / node.weight
+    return squares * balance * features.factors[node.feature]
+
+
+@routine
+def _partition(codes: Array, rows: Array, spare: Array, node: Any) -> int:
+    """Put the left child's rows first, in order, and move the cut to the middle of its gap."""
+    cut = node.bin
+    lefts = rights = below = 0
+    above = 255
+    for row in rows:
+        code = codes[np.uint32(row)]
+        right = code > cut
+        rows[np.uint32(lefts)] = spare[np.uint32(rights)] = row
+        lefts += 1 - right
+        rights += right
+        below = max(below, code * (1 - right))
+        above = min(above, code | 255 * (1 - right))
+    for place in range(rights):
+        rows[lefts + place] = spare[place]
+    node.bin = (below + above) // 2
+    return lefts
