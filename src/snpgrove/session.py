@@ -1,19 +1,25 @@
 """What surrounds a command's work: its runner, scratch folder, log and result files."""
 
+import errno
+import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
+from snpgrove.errors import InputError
 from snpgrove.execution.blas import one_blas_thread
+from snpgrove.execution.checkpoints import Checkpoints
 from snpgrove.execution.journal import collected_log
 from snpgrove.execution.limits import MIB, available_memory, available_threads
 from snpgrove.execution.progress import terminal_bars
-from snpgrove.execution.runner import Runner
+from snpgrove.execution.runner import Runner, Share
 from snpgrove.execution.workspace import Workspace
 from snpgrove.fingerprints import Fingerprints, input_fingerprints, run_key
 from snpgrove.options import Options
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Session:
@@ -21,21 +27,12 @@ class Session:
 
     def __init__(self, options: Options, stack: ExitStack) -> None:
         self._options = options
+        self._share = _share(options)
         self._is_published = False
         self.log_lines = stack.enter_context(collected_log())
-        if options.out is None:
-            self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="snpgrove")))
-        else:
-            key = run_key(options, self.fingerprints)
-            self._workspace = Workspace(Path(options.out).absolute(), key)
-            stack.enter_context(self._workspace.occupied(keep=False, disposable=options.dry_run))
-            self.scratch = self._workspace.scratch
+        self.scratch = self._open_scratch(stack)
         stack.enter_context(one_blas_thread())
-        self.runner = Runner(
-            options.threads or available_threads(),
-            memory=options.memory * MIB if options.memory else available_memory(),
-            bars=stack.enter_context(terminal_bars()),
-        )
+        self.runner = self._open_runner(stack)
 
     @cached_property
     def fingerprints(self) -> Fingerprints:
@@ -44,16 +41,46 @@ class Session:
 
     @contextmanager
     def publishing(self) -> Iterator[str]:
-        """A prefix to use in place of `out`. Its files and the log then move into place together."""
+        """A prefix to write to instead of `out`. Its files and the log then replace the old."""
         with self._workspace.staged() as prefix:
             yield str(prefix)
             self._write_log(Path(f"{prefix}.log"))
         self._is_published = True
 
+    def _open_scratch(self, stack: ExitStack) -> Path:
+        options = self._options
+        if options.out is None:
+            return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="snpgrove-")))
+        self._workspace = Workspace(_prefix(options.out), run_key(options, self.fingerprints))
+        stack.enter_context(
+            self._workspace.occupied(keep=self._share is not None, disposable=options.dry_run)
+        )
+        return self._workspace.scratch
+
+    def _open_runner(self, stack: ExitStack) -> Runner:
+        options, cluster = self._options, None
+        if options.scheduler is not None and not options.dry_run:
+            from snpgrove.execution.cluster import connect  # Dask is an extra
+
+            cluster = stack.enter_context(connect(options.scheduler))
+        return Runner(
+            options.threads or available_threads(),
+            memory=options.memory * MIB if options.memory else available_memory(),
+            cluster=cluster,
+            checkpoints=None if options.out is None else Checkpoints(self.scratch),
+            share=self._share,
+            bars=stack.enter_context(terminal_bars()),
+        )
+
     def _finish(self) -> None:
-        if self._options.out is not None and not (self._options.dry_run or self._is_published):
+        if self._options.out is None or self._options.dry_run or self._is_published:
+            return
+        if self._share is None:
             with self.publishing():
-                pass
+                return
+        number, count = self._share.number, self._share.count
+        name = f"part-{number}-of-{count}" if number else "prepare"
+        self._write_log(self.scratch / f"{name}.log")
 
     def _write_log(self, path: Path) -> None:
         text = "".join(f"{line}\n" for line in self.log_lines)
@@ -65,5 +92,37 @@ def open_session(options: Options) -> Iterator[Session]:
     """Set up a run. Without `out`, nothing is saved and nothing is left on disk."""
     with ExitStack() as stack:
         session = Session(options, stack)
-        yield session
-        session._finish()
+        try:
+            yield session
+            session._finish()
+        except OSError as error:
+            if error.errno not in NO_ROOM:
+                raise
+            raise OSError(
+                error.errno,
+                f"No room to write in {session.scratch.parent}: {error.strerror}. Earlier results "
+                "are untouched. Free some space, and the same command goes on from any saved work.",
+            ) from None
+
+
+def _prefix(out: str) -> Path:
+    if out.rsplit("/", 1)[-1] in ("", ".", ".."):
+        example = Path(out or ".") / "scan"
+        raise InputError(f"--out is {out!r}, but must be a prefix for file names, as {example}.")
+    return Path(out).expanduser().absolute()
+
+
+def _share(options: Options) -> Share | None:
+    """This job's place in a job array, if it is in one."""
+    if options.part is None and not options.prepare:
+        return None
+    if options.out is None:
+        raise InputError("--prepare and --part save work for later jobs, so they need --out.")
+    if options.part is None:
+        return Share(0, 1)
+    if options.prepare:
+        raise InputError("Give --prepare to one job first, and --part to the jobs after it.")
+    numbers = re.fullmatch(r"(\d{1,9})/(\d{1,9})", str(options.part))
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]):
+        raise InputError(f"--part is {options.part!r}, but must be I/N with I from 1 to N, as 3/8.")
+    return Share(int(numbers[1]), int(numbers[2]))

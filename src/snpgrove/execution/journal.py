@@ -1,9 +1,17 @@
 """The log of one run, kept apart from those of other runs in the same process."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TypeVar
+
+logger = logging.getLogger("snpgrove")
+
+Outcome = TypeVar("Outcome")
+
+WARNING_LABEL = "Warning: "
+ABOUT_PROCESS = {"about_process": True}  # as `extra`: for the console, and no part of a run's log
 
 _lines: ContextVar[list[str] | None] = ContextVar("log_lines", default=None)
 
@@ -13,8 +21,8 @@ class _Collector(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         lines = _lines.get()
-        if lines is not None:
-            label = "Warning: " if record.levelno >= logging.WARNING else ""
+        if lines is not None and not hasattr(record, "about_process"):
+            label = WARNING_LABEL if record.levelno >= logging.WARNING else ""
             lines.append(label + record.getMessage())
 
 
@@ -24,7 +32,6 @@ _collector = _Collector(logging.INFO)
 @contextmanager
 def collected_log() -> Iterator[list[str]]:
     """A list that receives what this thread, and the tasks that it starts, log."""
-    logger = logging.getLogger("snpgrove")
     logger.addHandler(_collector)
     if logger.level == logging.NOTSET:
         logger.setLevel(logging.INFO)
@@ -34,3 +41,19 @@ def collected_log() -> Iterator[list[str]]:
         yield lines
     finally:
         _lines.reset(token)
+
+
+def logged_by(compute: Callable[[], Outcome]) -> tuple[Outcome, list[str]]:
+    """The outcome, with the lines that computing it added to this run's log."""
+    lines = _lines.get()
+    if lines is None:
+        return compute(), []
+    start = len(lines)
+    return compute(), lines[start:]
+
+
+def log_again(lines: list[str]) -> None:
+    """Repeat a saved stage's lines, so that a resumed run's log is as complete as any."""
+    for line in lines:
+        level = logging.WARNING if line.startswith(WARNING_LABEL) else logging.INFO
+        logger.log(level, line.removeprefix(WARNING_LABEL))
