@@ -1,0 +1,142 @@
+"""From the options to one cohort: read, join and filter."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from snpgrove.arrays import Indices, Mask
+from snpgrove.cohort.filters import ROUNDING, missing_shares
+from snpgrove.cohort.genome import Genome, some_of
+from snpgrove.cohort.join import ABSENT, check_distinct, matching_rows, no_overlap, sample_names
+from snpgrove.cohort.model import Cohort, ledger
+from snpgrove.cohort.phenotypes import load_traits
+from snpgrove.errors import InputError
+from snpgrove.execution.runner import Runner
+from snpgrove.io.files import existing
+from snpgrove.io.formats import genotype_paths, open_genotypes
+from snpgrove.io.labels import NO_CHROMOSOME, VARIANT_COLUMNS
+from snpgrove.io.limits import check_size
+from snpgrove.io.source import Concatenation, Genotypes, GenotypeSource, Selection
+from snpgrove.io.tables import is_path, read_sample_list
+from snpgrove.options import Options
+
+logger = logging.getLogger(__name__)
+
+TABLE_OPTIONS = ("pheno", "covar", "keep", "remove", "extract", "exclude", "structure_extract")
+
+
+def input_paths(options: Options) -> list[Path]:
+    """Every file that `load_cohort` reads. A missing one is reported before any work is done."""
+    tables = [getattr(options, name) for name in TABLE_OPTIONS]
+    paths = [*genotype_paths(options), *(existing(table) for table in tables if is_path(table))]
+    return list(dict.fromkeys(paths))
+
+
+def load_cohort(
+    options: Options, scratch: Path, runner: Runner, *, with_traits: bool = True
+) -> Cohort:
+    """Formats that cannot be read in place are packed under `scratch`, once."""
+    files = input_paths(options)
+    parts = list(open_genotypes(options, scratch, runner))
+    for name, part in parts:
+        check_size(name, len(part.samples), len(part.variants))
+        check_distinct(part.samples, name)
+    samples = parts[0][1].samples
+    reasons = _list_reasons(samples, options)
+    genome = Genome(_joined_variants(parts))
+    scanned = genome.scanned(options)
+    if options.mind is not None:
+        # Females have no calls on Y.
+        counted = scanned[~genome.on("Y")[scanned]]
+        source = _joined_source(parts, _remaining(reasons), genome.order, options)
+        failed = missing_shares(source, counted, runner) > options.mind + ROUNDING
+        reasons[reasons.index[_remaining(reasons)][failed]] = "--mind"
+    kept = _remaining(reasons)
+    dropped = ledger(samples, reasons)
+    for reason, count in dropped["REASON"].value_counts().items():
+        logger.info("%s removed %d samples.", reason, count)
+    source = _joined_source(parts, kept, genome.order, options)
+    logger.info(
+        "The cohort has %d samples and %d variants on %d chromosomes, as %s.",
+        *(source.n_samples, source.n_variants, len(genome.keys)),
+        "dosages" if source.has_dosages else "hard calls",
+    )
+    return Cohort(
+        source=source,
+        samples=samples.loc[kept, ["FID", "IID", "SEX"]].reset_index(drop=True),
+        variants=genome.variants,
+        chromosomes=genome.chromosomes,
+        on_x=genome.on("X"),
+        scanned=scanned,
+        structure_variants=genome.structure_variants(options),
+        traits=load_traits(options, samples, kept) if with_traits else [],
+        dropped_samples=dropped,
+        files=files,
+    )
+
+
+def _list_reasons(samples: pd.DataFrame, options: Options) -> pd.Series:
+    """The flag that drops each sample, or nothing."""
+    reasons = pd.Series("", index=samples.index)
+    if options.remove is not None:
+        reasons[_listed(samples, options.remove, "--remove")] = "--remove"
+    if options.keep is not None:
+        reasons[~_listed(samples, options.keep, "--keep")] = "--keep"
+    return reasons
+
+
+def _listed(samples: pd.DataFrame, value: Any, flag: str) -> Mask:
+    ids = read_sample_list(value, samples, flag).drop_duplicates(["FID", "IID"])
+    origin = str(value) if is_path(value) else f"the {flag} list"
+    listed = matching_rows(samples, ids, origin) != ABSENT
+    if not listed.any():
+        if flag == "--keep":
+            raise no_overlap(samples, ids, origin)
+        logger.warning("%s lists no genotyped sample.", flag)
+    return listed
+
+
+def _remaining(reasons: pd.Series) -> Mask:
+    kept = (reasons == "").to_numpy()
+    if not kept.any():
+        flags = " and ".join(sorted(set(reasons)))
+        raise InputError(f"No sample is left after {flags}. Loosen the filters.")
+    return kept
+
+
+def _joined_variants(parts: list[tuple[str, Genotypes]]) -> pd.DataFrame:
+    variants = pd.concat([part.variants[VARIANT_COLUMNS] for _, part in parts], ignore_index=True)
+    check_size("The cohort", 1, len(variants))
+    if not variants["POS"].any() and (variants["CHROM"] == NO_CHROMOSOME).all():
+        logger.info("The genotypes have no map, so positions count the variants in their order.")
+        return variants.assign(POS=np.arange(1, len(variants) + 1))
+    return variants
+
+
+def _joined_source(
+    parts: list[tuple[str, Genotypes]], kept: Mask, order: Indices, options: Options
+) -> GenotypeSource:
+    """All files' variants in genome order, over the first file's kept samples."""
+    first_name, first = parts[0]
+    sources = [Selection(first.source, np.flatnonzero(kept))]
+    for name, part in parts[1:]:
+        rows = matching_rows(first.samples, part.samples, name)
+        _check_absent(first.samples[kept & (rows == ABSENT)], first_name, name)
+        extra = part.samples.drop(part.samples.index[rows[rows != ABSENT]])
+        if len(extra):
+            extra = extra[_list_reasons(part.samples, options)[extra.index] == ""]
+        _check_absent(extra, name, first_name)
+        sources.append(Selection(part.source, rows[kept]))
+    return Selection(Concatenation(sources) if len(sources) > 1 else sources[0], variants=order)
+
+
+def _check_absent(samples: pd.DataFrame, present_in: str, absent_from: str) -> None:
+    if len(samples):
+        raise InputError(
+            f"{absent_from} lacks {len(samples):,} samples of {present_in}: "
+            f"{some_of(sample_names(samples))}. Every genotype file needs the same samples, in any "
+            "order. Choose those in common with --keep or --remove."
+        )

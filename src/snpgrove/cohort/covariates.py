@@ -1,0 +1,131 @@
+"""From columns of text to a design matrix of full rank."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Array, Floats, Indices, Mask
+from snpgrove.errors import InputError
+from snpgrove.io.cells import Column
+from snpgrove.io.limits import MOST_COVARIATE_LEVELS
+
+logger = logging.getLogger(__name__)
+
+# A column is redundant when earlier ones leave less than this share of its variance. That allows
+# for a copy in other units that was rounded, and still keeps the square of a calendar year.
+REDUNDANT = 1e-8
+CONSTANT = 1e-12  # the spread of rounding noise, relative to a column's size
+
+
+@dataclass(frozen=True)
+class Term:
+    """A covariate or predictor over all of the cohort's samples."""
+
+    name: str
+    values: Array  # floats with NaN, or indices of labels with -1
+    labels: list[str] | None = None
+
+    @property
+    def missing(self) -> Mask:
+        return np.isnan(self.values) if self.labels is None else self.values < 0
+
+    def expanded(self, samples: Indices, *, with_reference: bool) -> dict[str, Floats]:
+        """Its columns by name. The commonest category is the reference."""
+        values = self.values[samples]
+        if self.labels is None:
+            return {self.name: values}
+        levels, counts = np.unique(values, return_counts=True)
+        if len(levels) == 2 or (len(levels) > 2 and not with_reference):
+            levels = np.delete(levels, counts.argmax())
+        return {f"{self.name}={self.labels[level]}": 1.0 * (values == level) for level in levels}
+
+
+@dataclass(frozen=True)
+class Design:
+    """Columns over one trait's samples."""
+
+    matrix: Floats
+    names: list[str]
+    terms: dict[str, list[int]]
+
+
+def read_term(column: Column, *, categorical: bool) -> Term:
+    if categorical or column.holds_words:
+        codes, labels = column.categories()
+        if len(labels) > MOST_COVARIATE_LEVELS:
+            raise InputError(
+                f"{column.name} in {column.table} has {len(labels):,} categories; the limit is "
+                f"{MOST_COVARIATE_LEVELS:,}. Merge them, or leave it out with --covar-name."
+            )
+        logger.info("The covariate %s has %d categories.", column.name, len(labels))
+        term = Term(column.name, codes, labels)
+    else:
+        term = Term(column.name, column.numbers(f"--cat-covar {column.name}"))
+    if term.missing.all():
+        raise InputError(
+            f"{column.name} in {column.table} is missing for every sample. "
+            "Leave it out with --covar-name."
+        )
+    return term
+
+
+def covariate_design(terms: list[Term], samples: Indices, trait: str) -> Design:
+    """Standardised columns, less those that are constant or that earlier ones explain."""
+    design = _varying_columns(terms, samples, trait, with_reference=False)
+    design = Design(standardised(design.matrix), design.names, design.terms)
+    kept = independent_columns(design.matrix)
+    if not kept.all():
+        names = ", ".join(np.array(design.names)[~kept])
+        logger.warning("%s: dropped covariates that are collinear with others: %s.", trait, names)
+    return _subset(design, kept)
+
+
+def predictor_design(terms: list[Term], samples: Indices, trait: str) -> Design:
+    """A tree needs a column for every category to split each one off."""
+    return _varying_columns(terms, samples, trait, with_reference=True)
+
+
+def standardised(matrix: Floats) -> Floats:
+    centred = matrix - matrix.mean(axis=0)
+    return centred / centred.std(axis=0)
+
+
+def independent_columns(matrix: Floats) -> Mask:
+    """Which standardised columns add to those before them: a Cholesky factor that skips others."""
+    correlations = matrix.T @ matrix / len(matrix)
+    factor = np.zeros_like(correlations)
+    for column in range(len(factor)):
+        remainder = correlations[column:, column] - factor[column:] @ factor[column]
+        if remainder[0] > REDUNDANT:
+            factor[column:, column] = remainder / np.sqrt(remainder[0])
+    return np.diag(factor) > 0
+
+
+def _varying_columns(
+    terms: list[Term], samples: Indices, trait: str, *, with_reference: bool
+) -> Design:
+    columns: list[Floats] = []
+    names: list[str] = []
+    places: dict[str, list[int]] = {}
+    for term in terms:
+        for name, values in term.expanded(samples, with_reference=with_reference).items():
+            if np.ptp(values) <= CONSTANT * np.abs(values).max():
+                logger.warning("%s: dropped the covariate %s, which is constant.", trait, term.name)
+                continue
+            places.setdefault(term.name, []).append(len(columns))
+            columns.append(values)
+            names.append(name)
+    matrix = np.column_stack(columns) if columns else np.empty((len(samples), 0))
+    return Design(matrix, names, places)
+
+
+def _subset(design: Design, kept: Mask) -> Design:
+    places = np.cumsum(kept) - 1
+    terms = {
+        name: [int(places[column]) for column in columns if kept[column]]
+        for name, columns in design.terms.items()
+        if kept[columns].any()
+    }
+    names = [name for name, keep in zip(design.names, kept, strict=True) if keep]
+    return Design(np.ascontiguousarray(design.matrix[:, kept]), names, terms)

@@ -1,0 +1,51 @@
+"""Genotypes, traits and covariates after they have been joined and checked."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from snpgrove.arrays import Floats, Indices, Mask
+from snpgrove.io.source import GenotypeSource
+
+
+@dataclass(frozen=True)
+class Trait:
+    """One outcome. Every array has a row for each entry of `samples`."""
+
+    name: str  # as the user wrote it; TRAIT.CLASS for a class of a categorical trait
+    parent: str | None  # the categorical trait that this is a class of
+    file_stem: str  # safe in a path and unique in the run
+    parent_stem: str | None  # the same for the categorical trait's overall file
+    binary: bool
+    case_label: str | None  # what the table calls a case
+    samples: Indices  # sorted; the cohort's samples with the trait and every covariate
+    values: Floats  # float64; 0 and 1 when binary
+    covariates: Floats  # (samples, columns): standardised, of full rank, without an intercept
+    covariate_names: list[str]
+    covariate_terms: dict[str, list[int]]  # each of the table's columns, and its columns here
+    predictors: Floats  # (samples, columns): for the trees to split on, in their own units
+    predictor_names: list[str]
+    dropped_samples: pd.DataFrame  # FID, IID, REASON: the cohort's samples that this trait lacks
+
+
+@dataclass(frozen=True)
+class Cohort:
+    """The samples that pass the filters, and all variants in genome order."""
+
+    source: GenotypeSource
+    samples: pd.DataFrame  # FID, IID, SEX
+    variants: pd.DataFrame  # CHROM, POS, ID, REF, ALT
+    chromosomes: Indices  # int32 for each variant, rising from 0
+    on_x: Mask  # by name only: chromosome 23 is an autosome in many species
+    scanned: Indices  # the variants within --extract, --exclude and --chr
+    structure_variants: Indices  # the variants that may infer ancestry
+    traits: list[Trait]
+    dropped_samples: pd.DataFrame  # FID, IID, REASON
+    files: list[Path]  # every input that was read
+
+
+def ledger(samples: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:
+    """The samples that have a reason to be dropped; an empty reason is none."""
+    dropped = samples.assign(REASON=reasons).loc[reasons != "", ["FID", "IID", "REASON"]]
+    return dropped.reset_index(drop=True)

@@ -1,0 +1,109 @@
+"""Opening users' files, with every failure turned into a message that names the file."""
+
+import bz2
+import csv
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+import zstandard
+
+from snpgrove.errors import InputError
+from snpgrove.io.limits import LONGEST_LINE
+
+OPENERS: dict[str, Callable[..., Any]] = {
+    ".gz": gzip.open,
+    ".bgz": gzip.open,
+    ".bz2": bz2.open,
+    ".zst": lambda path, mode: io.BufferedReader(zstandard.open(path, mode)),
+}
+
+
+def existing(*candidates: str | Path) -> Path:
+    """The first of these files that exists, plain or compressed."""
+    for candidate in candidates:
+        for suffix in ("", *OPENERS):
+            if (path := Path(f"{candidate}{suffix}")).is_file():
+                return path
+    raise InputError(f"There is no file {candidates[0]}. Check the path.")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Report a failure to read or decode the file as a fault in the input."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path} is not UTF-8 text: it holds the byte {error.object[error.start]:#x}. Save it "
+            "as UTF-8, or end its name in .gz or .xlsx if that is its format."
+        ) from None
+    except (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError) as error:
+        raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def open_bytes(path: Path) -> Iterator[IO[bytes]]:
+    """The file's content, decompressed as its suffix says."""
+    with reading(path), OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
+        yield file
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    """The file's lines, each with its line break."""
+    with open_bytes(path) as file, io.TextIOWrapper(file, encoding="utf-8-sig") as text:
+        while line := text.readline(LONGEST_LINE + 1):
+            check_line_length(path, len(line))
+            yield line
+
+
+def check_line_length(path: Path, length: int) -> None:
+    if length > LONGEST_LINE:
+        raise InputError(
+            f"{path} has a line of more than {LONGEST_LINE:,} bytes, which is the limit. "
+            "Check that it is a text file, or convert it to .bed or .pgen."
+        )
+
+
+def read_fields(
+    path: Path, *, skip: int = 0, separator: str = r"\s+", columns: list[int] | None = None
+) -> pd.DataFrame:
+    """A program's table as text, with numbered columns and no row shorter than the first."""
+    with open_bytes(path) as file:
+        try:
+            fields = pd.read_csv(
+                file,
+                sep=separator,
+                header=None,
+                skiprows=skip,
+                usecols=columns,
+                dtype=str,
+                na_filter=False,
+                quoting=csv.QUOTE_NONE,
+            )
+        except pd.errors.EmptyDataError:
+            raise InputError(f"{path} has no rows. Copy or export it again.") from None
+        except UnicodeDecodeError:
+            raise
+        except ValueError as error:
+            cause = str(error).rpartition("error: ")[2].strip()
+            raise InputError(f"{path} has uneven rows: {cause}. Export it again.") from None
+    short = fields.iloc[:, -1] == ""
+    if short.any():
+        raise InputError(
+            f"Row {skip + short.argmax() + 1} of {path} has fewer fields than the first. "
+            "The file may be truncated: copy or export it again."
+        )
+    return fields
+
+
+def check_width(path: Path, fields: pd.DataFrame, widths: tuple[int, ...], layout: str) -> None:
+    if fields.shape[1] not in widths:
+        raise InputError(f"{path} has {fields.shape[1]} columns, but needs these: {layout}.")

@@ -1,0 +1,236 @@
+"""Tables with a row for each sample: where the header is, and which columns hold the IDs."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from snpgrove.errors import InputError
+from snpgrove.io.cells import is_missing, is_number
+from snpgrove.io.files import existing
+from snpgrove.io.labels import NO_FAMILY
+from snpgrove.io.rows import PREVIEW_ROWS, Row, Sheet, open_sheet, usual_width
+
+FAMILY_NAMES = ("fid", "familyid", "famid", "id1")
+# In order of preference.
+SAMPLE_NAMES = (
+    *("iid", "id2", "individualid", "sampleid", "sample", "id", "eid", "taxa", "samplename"),
+    *("subjectid", "participantid", "individual", "subject", "accession"),
+)
+
+
+@dataclass(frozen=True)
+class SampleTable:
+    """A table whose columns are read on demand, since a biobank's has thousands."""
+
+    name: str  # for messages
+    header: list[str]
+    fid: int | None
+    iid: int
+    read: Callable[[list[int]], pd.DataFrame]  # these columns as text, indexed by row number
+    decimal_comma: bool = False  # whether 1,234 is sure to be a fraction
+
+    @property
+    def value_columns(self) -> list[int]:
+        ids = (self.fid, self.iid)
+        return [column for column, name in enumerate(self.header) if name and column not in ids]
+
+    def read_with_ids(self, columns: Sequence[int]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """FID and IID, and the columns under their numbers."""
+        fid = [] if self.fid is None else [self.fid]
+        cells = self.read(sorted({*fid, self.iid, *columns}))
+        ids = pd.DataFrame({"FID": cells.get(self.fid, NO_FAMILY), "IID": cells[self.iid]})
+        return ids, cells
+
+
+def is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def open_table(value: Any, samples: pd.DataFrame, flag: str, stem: str) -> SampleTable:
+    """A file, DataFrame, Series or array. Unnamed columns are called `stem` and a number.
+
+    The genotyped `samples` show which columns hold IDs, where no name does.
+    """
+    if is_path(value):
+        return _file_table(existing(value), set(samples["IID"]), stem)
+    return _memory_table(value, samples, f"the {flag} table", stem)
+
+
+def read_sample_list(value: Any, samples: pd.DataFrame, flag: str) -> pd.DataFrame:
+    """FID and IID from a file or DataFrame, or from a collection of IIDs or of pairs."""
+    if not is_path(value) and not isinstance(value, pd.DataFrame):
+        pairs = [(NO_FAMILY, entry) if np.ndim(entry) == 0 else entry for entry in value]
+        return pd.DataFrame(pairs, columns=["FID", "IID"]).astype(str)
+    if is_path(value) and not any(open_sheet(existing(value)).rows()):
+        return samples.iloc[:0]
+    return open_table(value, samples, flag, "COLUMN").read_with_ids([])[0]
+
+
+def _file_table(path: Path, known: set[str], stem: str) -> SampleTable:
+    sheet = open_sheet(path)
+    preview = list(islice(sheet.rows(), PREVIEW_ROWS))
+    if not preview:
+        raise InputError(f"{path} is empty. It needs a column of sample IDs and one of values.")
+    width = usual_width([len(cells) for _, cells in preview])
+    start = _first_row(preview, width, known)
+    line, first = preview[start]
+    body = [cells for _, cells in preview[start + 1 :] if len(cells) == width]
+    if _is_header(first, body, known):
+        # R's write.table gives the row names no heading.
+        unnamed = len(first) == width - 1 and not all(cells[-1] == "" for cells in body)
+        header = [""] * unnamed + [first[0].removeprefix("#").strip(), *first[1:]]
+        fid, iid = _id_columns(header, body, known)
+        line += 1
+    else:
+        fid, iid = _unnamed_id_columns([first, *body], known)
+        header = [""] * (iid + 1) + [f"{stem}{number}" for number in range(1, width - iid)]
+    read = partial(_read_sheet, sheet, line, header, iid)
+    return SampleTable(str(path), header, fid, iid, read, sheet.separator == ";")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _names_ids(cells: list[str]) -> bool:
+    return any(_plain(cell) in SAMPLE_NAMES for cell in cells)
+
+
+def _first_row(preview: list[Row], width: int, known: set[str]) -> int:
+    """Where the table starts, below any title or notes."""
+    rows = [cells for _, cells in preview]
+    filled = [sum(map(bool, cells)) for cells in rows]
+    first_known = next((at for at, cells in enumerate(rows) if known & set(cells[:2])), len(rows))
+    above = range(min(first_known + 1, len(rows)))
+    if named := [at for at in above if _names_ids(rows[at]) and filled[at] >= min(width, 2)]:
+        return named[-1] if first_known < len(rows) else named[0]
+    least = min(usual_width(filled), max(2, usual_width(filled) - 1))
+    full = (at for at in above if filled[at] >= least or len(rows[at]) == filled[at] == width - 1)
+    return next(full, above[-1])
+
+
+def _is_header(first: list[str], body: list[list[str]], known: set[str]) -> bool:
+    if known & set(first[:2]) and not any(_plain(cell) == "iid" for cell in first):
+        return False
+    if _names_ids(first):
+        return True
+    values = first[2:] or first[1:]
+    recurs = any(cells[-1] == first[-1] != "" for cells in body)
+    return not recurs and not all(is_number(cell) or is_missing(cell) for cell in values)
+
+
+def _matches(body: list[list[str]], column: int, known: set[str]) -> int:
+    return len(known.intersection(cells[column] for cells in body if column < len(cells)))
+
+
+def _id_columns(
+    header: list[str], body: list[list[str]], known: set[str]
+) -> tuple[int | None, int]:
+    """The columns of FID, if there is one, and of IID."""
+    names = [_plain(name) for name in header]
+    fid = next((names.index(name) for name in FAMILY_NAMES if name in names), None)
+    if "iid" in names:
+        return fid, names.index("iid")
+    named = [names.index(name) for name in SAMPLE_NAMES if name in names]
+    # An unnamed first column may be mere row numbers, so it is tried last.
+    others = sorted(range(len(names)), key=lambda column: not names[column])
+    for column in [*named, *others]:
+        distinct = len({cells[column] for cells in body if column < len(cells)})
+        may_be_ids = column in named or column == 0 or distinct == len(body)
+        if may_be_ids and _matches(body, column, known) > len(body) / 2:
+            return (None if fid == column else fid), column
+    iid = max([*named, 0], key=lambda column: _matches(body, column, known))
+    return (None if fid == iid else fid), iid
+
+
+def _unnamed_id_columns(body: list[list[str]], known: set[str]) -> tuple[int | None, int]:
+    """FID and IID, as GCTA has them, unless the first column fits the samples better."""
+    first, second = _matches(body, 0, known), _matches(body, 1, known)
+    return (0, 1) if second >= first and len(body[0]) > (1 if second else 2) else (None, 0)
+
+
+def _read_sheet(
+    sheet: Sheet, start: int, header: list[str], iid: int, columns: list[int]
+) -> pd.DataFrame:
+    lines, rows = [], []
+    for line, cells in _even_rows(sheet, start, header, iid):
+        lines.append(line)
+        rows.append([cells[column] for column in columns])
+    return pd.DataFrame(rows, index=lines, columns=columns, dtype=object)
+
+
+def _even_rows(sheet: Sheet, start: int, header: list[str], iid: int) -> Iterator[Row]:
+    """Rows of the header's width. With a cell too many or too few, values could be misplaced."""
+    width = len(header)
+    needed = max([iid, *(column for column, name in enumerate(header) if name)]) + 1
+    for line, cells in sheet.rows(width):
+        if line < start or (cells[0].startswith("#") and len(cells) != width):
+            continue
+        lacks_cells = iid + 1 < len(cells) < needed and sheet.separator is not None
+        if lacks_cells or any(cells[width:]):
+            raise InputError(
+                f"Row {line} of {sheet.path} has {len(cells)} cells, but the table has {needed} "
+                "columns. Write NA for a missing value, and quote text that holds the separator."
+            )
+        yield line, cells + [""] * (width - len(cells))
+
+
+def _memory_table(value: Any, samples: pd.DataFrame, name: str, stem: str) -> SampleTable:
+    if not isinstance(value, pd.DataFrame | dict) and np.ndim(value) not in (1, 2):
+        raise InputError(f"{name.capitalize()} must be a path, a DataFrame, a Series or an array.")
+    frame = pd.DataFrame(value)
+    if list(frame.columns) == list(range(frame.shape[1])):
+        frame = frame.set_axis([f"{stem}{number + 1}" for number in frame.columns], axis=1)
+    labelled = isinstance(value, pd.DataFrame | pd.Series)
+    known = set(samples["IID"])
+    if not _has_id_column(frame, known):
+        frame = _with_ids(frame, samples, name, labelled)
+    header = [str(column).removeprefix("#") for column in frame.columns]
+    body = _read_frame(frame.head(PREVIEW_ROWS), list(range(len(header)))).to_numpy().tolist()
+    return SampleTable(name, header, *_id_columns(header, body, known), partial(_read_frame, frame))
+
+
+def _has_id_column(frame: pd.DataFrame, known: set[str]) -> bool:
+    if _names_ids([str(column) for column in frame.columns]):
+        return True
+    texts = frame.select_dtypes(exclude=["number", "bool"])
+    return any(column.is_unique and column.isin(known).any() for _, column in texts.items())
+
+
+def _with_ids(
+    frame: pd.DataFrame, samples: pd.DataFrame, name: str, labelled: bool
+) -> pd.DataFrame:
+    """Add IDs from the index, or from the samples' order where the index merely numbers rows."""
+    index = frame.index
+    numbered = index.names == [None] and set(index) == set(range(len(frame)))
+    if labelled and (not numbered or index.astype(str).isin(samples["IID"]).all()):
+        fid = index.get_level_values(0) if index.nlevels > 1 else NO_FAMILY
+        return frame.assign(FID=fid, IID=index.get_level_values(-1))
+    if len(frame) != len(samples):
+        raise InputError(
+            f"{name.capitalize()} has {len(frame):,} rows and no IDs, but there are "
+            f"{len(samples):,} samples. Give a row for each, in their order, or an IID column."
+        )
+    return frame.assign(FID=samples["FID"], IID=samples["IID"])
+
+
+def _read_frame(frame: pd.DataFrame, columns: list[int]) -> pd.DataFrame:
+    cells = {column: _as_text(frame.iloc[:, column]) for column in columns}
+    return pd.DataFrame(cells, index=range(1, len(frame) + 1), dtype=object)
+
+
+def _as_text(column: pd.Series) -> list[str]:
+    """Floats survive the round trip exactly; whole ones lose their point, since they may be IDs."""
+    values = column.astype(object).where(column.notna(), "").tolist()
+    return [
+        str(value).removesuffix(".0") if isinstance(value, float) else str(value).strip()
+        for value in values
+    ]
