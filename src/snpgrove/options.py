@@ -102,7 +102,7 @@ class Options:
     subset_rounds: int = _count(1, "LD", "Rounds of subsets (s).")
     subset_block: int = _count(5, "LD", "Variants are shuffled in blocks of this size (b).")
     subset_r: float | None = _share(
-        None, "LD", "Largest |r| of an added variant (t); by default 0.1, or more in a small cohort.")
+        None, "LD", "Largest |r| of an added variant (t): 0.1, or more in a small cohort.")
 
     maf_correction: str = _choice(
         "auto", "Allele frequency", "Correction of importances; decoy also gives P_TREES.",
@@ -117,7 +117,7 @@ class Options:
     cutoff: tuple[str, ...] = _names("Model", "Forest: vote cutoffs of controls and cases.")
     shrinkage: float | None = _share(None, "Model", "Boosting: the learning rate.", 1e-6)
     splits: int | None = _count(None, "Model", "Boosting: splits in a tree.")
-    bag_fraction: float | None = _share(None, "Model", "Boosting: share of samples in a tree.", 0.01)
+    bag_fraction: float | None = _share(None, "Model", "Boosting: share of samples used.", 0.01)
     bins: int | None = _option(
         None, "Model", "Bins of an adjusted genotype or dosage.", "integer", bounds=(2, 255))
     importance: str = _choice(

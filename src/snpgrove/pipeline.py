@@ -1,0 +1,126 @@
+"""The whole analysis: read, find ancestry, plan subsets, then scan and assess each trait."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from snpgrove.arrays import Indices
+from snpgrove.cohort.assemble import load_cohort
+from snpgrove.cohort.model import Cohort
+from snpgrove.execution.runner import Runner
+from snpgrove.inference.analysis import analyse
+from snpgrove.inference.control import Control, negative_control
+from snpgrove.inference.variants import overall_table
+from snpgrove.linkage.subsets import Subsets
+from snpgrove.option_checks import check_options
+from snpgrove.options import Options
+from snpgrove.outputs import write_outputs
+from snpgrove.record import run_record, trait_record
+from snpgrove.results import Result, TraitResult
+from snpgrove.scan.genome import scan_genome
+from snpgrove.scan.plan import Scan, plan_scan, plan_subsets
+from snpgrove.session import open_session
+from snpgrove.structure.ancestry import Ancestry, find_ancestry
+from snpgrove.structure.background import background_key, build_background, kinship_candidates
+from snpgrove.structure.null_model import describe_null_model, fit_null_model
+from snpgrove.structure.outliers import without_outliers
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Study:
+    """What all traits share."""
+
+    options: Options
+    runner: Runner
+    cohort: Cohort
+    ancestry: Ancestry
+    subsets: Subsets
+    kinship_candidates: Indices
+
+
+def run(**keywords: Any) -> Result:
+    """Find the loci and interactions of one or more traits.
+
+    Every flag of `snpgrove run` is a keyword, with `_` for `-`; arrays and DataFrames may stand in
+    for files. Files are written only if `out` is given. Faulty input raises `InputError`.
+    """
+    options = check_options(**keywords)
+    with open_session(options) as session:
+        cohort = load_cohort(options, session.scratch, session.runner)
+        study = _prepare(cohort, options, session.runner)
+        traits = {trait.name: trait for trait in _analyse_traits(study)}
+        if len(traits) < len(cohort.traits):  # this job of an array has done its share
+            return Result()
+        record = run_record(options, cohort, study.ancestry, study.subsets, session.fingerprints)
+        record["traits"] = {name: trait.record for name, trait in traits.items()}
+        result = Result(traits | _overall_results(cohort, traits, options.seed), record)
+        if options.out is not None:
+            with session.publishing() as prefix:
+                write_outputs(result, prefix, options)
+        return result
+
+
+def _prepare(cohort: Cohort, options: Options, runner: Runner) -> Study:
+    ancestry = runner.stage("ancestry", partial(find_ancestry, cohort, options, runner))
+    if options.remove_outliers:
+        cohort = without_outliers(cohort, ancestry.outliers)
+    subsets = runner.stage("subsets", partial(plan_subsets, cohort, ancestry, options, runner))
+    candidates = runner.stage("markers", partial(kinship_candidates, cohort, options, runner))
+    return Study(options, runner, cohort, ancestry, subsets, candidates)
+
+
+def _analyse_traits(study: Study) -> Iterator[TraitResult]:
+    cohort, runner = study.cohort, study.runner
+    controls: dict[str, Control] = {}
+    for scan in _scans(study):
+        findings = scan_genome(scan, cohort, runner)
+        if findings is None:
+            continue
+        analysis = analyse(cohort, scan, findings, runner)
+        if (key := scan.background.key) not in controls:
+            check = partial(negative_control, cohort, study.ancestry, scan, runner)
+            controls[key] = runner.stage(f"control-{key}", check)
+        level = logging.WARNING if controls[key].passed is False else logging.INFO
+        logger.log(level, f"{scan.trait.name}: {controls[key].describe()}")
+        yield TraitResult(
+            name=scan.trait.name,
+            file_stem=scan.trait.file_stem,
+            variants=analysis.variants.reset_index(drop=True),
+            loci=analysis.loci.reset_index(drop=True),
+            dropped_samples=pd.concat([cohort.dropped_samples, scan.trait.dropped_samples]),
+            record=trait_record(analysis, controls[key], 0),
+        )
+
+
+def _scans(study: Study) -> Iterator[Scan]:
+    """Each trait's plan. Consecutive traits with the same samples share their background."""
+    cohort, options, runner = study.cohort, study.options, study.runner
+    background = None
+    for trait in cohort.traits:
+        if background is None or background.key != background_key(trait):
+            background = build_background(cohort, trait, study.ancestry, study.kinship_candidates)
+        fit = partial(fit_null_model, trait, background, options, runner)
+        null = runner.stage(f"null-{trait.name}", fit)
+        if null.needs_spectrum:
+            background.decompose(runner)
+        logger.info(f"{trait.name}: {describe_null_model(null)}")
+        yield plan_scan(trait, background, null, study.subsets, options, len(cohort.scanned))
+
+
+def _overall_results(
+    cohort: Cohort, results: dict[str, TraitResult], seed: int
+) -> dict[str, TraitResult]:
+    """One ranking for each categorical trait, over its classes."""
+    overall = {}
+    for parent, stem in {t.parent: t.parent_stem for t in cohort.traits if t.parent}.items():
+        classes = {
+            t.case_label: results[t.name].variants for t in cohort.traits if t.parent == parent
+        }
+        overall[parent] = TraitResult(parent, stem, overall_table(classes, seed))
+    return overall

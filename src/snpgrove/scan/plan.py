@@ -1,0 +1,93 @@
+"""How a trait's scan is divided into tasks."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from snpgrove.arrays import Indices
+from snpgrove.cohort.model import Cohort, Trait
+from snpgrove.execution.runner import Runner
+from snpgrove.io.source import Selection
+from snpgrove.linkage.correlation import linkage_samples
+from snpgrove.linkage.subsets import Subsets, build_subsets
+from snpgrove.option_checks import FLAGS
+from snpgrove.options import Options
+from snpgrove.scan.decoys import DecoySource, plan_decoys
+from snpgrove.structure.adjustment import AdjustedSource, Adjustment
+from snpgrove.structure.ancestry import Ancestry
+from snpgrove.structure.background import Background
+from snpgrove.structure.null_model import NullModel
+
+N_DECOYS = 20_000
+LONGEST_REGION = 4096
+SHORTEST_REGION = 256
+REGION_CELLS = 1 << 28  # bounds a region's bins even if every variant passes the screen
+
+
+@dataclass(frozen=True)
+class Scan:
+    """All that one trait's tasks share."""
+
+    trait: Trait
+    background: Background
+    null: NullModel
+    subsets: Subsets
+    options: Options  # without the inputs, which workers must not be sent
+    decoys: DecoySource | None  # without them there is no screen, and whole subsets are fitted
+
+    @property
+    def is_unadjusted(self) -> bool:
+        return self.background.adjustment.only_centres and self.null.heritability is None
+
+
+@dataclass(frozen=True)
+class Region:
+    """Consecutive scanned variants under one local model."""
+
+    variants: Indices
+    group: int
+    on_x: bool
+
+
+def plan_subsets(cohort: Cohort, ancestry: Ancestry, options: Options, runner: Runner) -> Subsets:
+    """Subsets by the LD of adjusted genotypes, so that ancestry does not pass for linkage."""
+    samples = linkage_samples(cohort.source.n_samples) if options.subsets == "auto" else None
+    covariates = ancestry.covariates if samples is None else ancestry.covariates[samples]
+    source = AdjustedSource(
+        Selection(cohort.source, samples), Adjustment.for_covariates(covariates)
+    )
+    return build_subsets(source, cohort.scanned, cohort.chromosomes, options, runner)
+
+
+def uses_decoys(options: Options) -> bool:
+    return options.maf_correction in ("auto", "decoy")
+
+
+def plan_scan(
+    trait: Trait,
+    background: Background,
+    null: NullModel,
+    subsets: Subsets,
+    options: Options,
+    n_scanned: int,
+    n_decoys: int = N_DECOYS,
+) -> Scan:
+    decoys = None
+    if uses_decoys(options):
+        strata = background.strata
+        decoys = plan_decoys(background.source, strata, n_scanned, n_decoys, options.seed)
+    inputs = [name for name, flag in FLAGS.items() if flag.kind in ("input", "inputs")]
+    settings = replace(options, **{name: getattr(Options, name) for name in [*inputs, "scheduler"]})
+    return Scan(trait, background, null, subsets, settings, decoys)
+
+
+def plan_regions(cohort: Cohort, background: Background, variants: Indices) -> list[Region]:
+    longest = np.clip(REGION_CELLS // background.source.n_samples, SHORTEST_REGION, LONGEST_REGION)
+    groups, on_x = background.groups.of(variants), cohort.on_x[variants]
+    changes = np.flatnonzero((np.diff(groups) != 0) | np.diff(on_x)) + 1
+    regions: list[Region] = []
+    for places in np.split(np.arange(len(variants)), changes):
+        region = partial(Region, group=int(groups[places[0]]), on_x=bool(on_x[places[0]]))
+        regions += map(region, np.array_split(variants[places], -(-len(places) // longest)))
+    return regions

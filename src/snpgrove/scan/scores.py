@@ -1,0 +1,121 @@
+"""Scores of a block of variants and their covariance under the null model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Array, Floats, Indices, Mask
+from snpgrove.scan.saddlepoint import calibrated_chi_squares
+from snpgrove.structure.codings import adjusted_codings
+from snpgrove.structure.local_model import LocalModel
+
+# Sums of squares that the adjustment must leave. One odd genotype gives about 1.
+LEAST_ADDITIVE = 1e-3
+LEAST_DOMINANCE = 0.5
+# A variant that the covariates explain keeps this much rounding noise for each sample.
+ROUNDING = 1e-9
+# Below this chi-square the normal tail is close enough, and most variants are below it.
+CALIBRATE_ABOVE = 4.0
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Each array's first axis is the variant; axes of length 2 are (additive, heterozygous)."""
+
+    model: LocalModel
+    codings: Floats  # (2, variants, samples), adjusted
+    values: Floats
+    covariance: Floats  # allowing for relatives and for unequal noise
+    information: Floats  # a'V⁻¹a of the additive column a
+    relative_noise: Floats  # the noise variance where that column varies, over the mean
+    explained: Mask  # the covariates leave nothing of the variant
+    has_dominance: Mask  # it has a second degree of freedom
+
+    def chi_squares(self, directions: Floats) -> Floats:
+        """The one-degree statistic of each variant along its row of directions."""
+        variances = np.einsum("vi,vij,vj->v", directions, self.covariance, directions)
+        return np.vecdot(directions, self.values) ** 2 / np.maximum(variances, 1e-300)
+
+    def calibrated(self, directions: Floats, wanted: Mask, degrees: Indices | int = 1) -> Floats:
+        """Those statistics, with the wanted ones corrected for the trait's distribution."""
+        chi_squares = self.chi_squares(directions)
+        chosen = np.flatnonzero(wanted & ~self.explained & (chi_squares > CALIBRATE_ABOVE))
+        chi_squares[chosen] = calibrated_chi_squares(
+            self.codings, chosen, directions[chosen], chi_squares[chosen], self.model.null.noise
+        )
+        if self.model.null.binomial_variance is not None:
+            return chi_squares
+        # The variance came from the same data. This turns the F test's tail into a chi-square's.
+        residual_degrees = self.model.adjustment.degrees_of_freedom
+        share = np.minimum(chi_squares / residual_degrees, 0.5 + self.noise_is_equal * 0.499999)
+        growth = -np.log1p(-share) / np.maximum(share, 1e-300)
+        return chi_squares * growth * (1 - (1 + degrees / 2) / residual_degrees)
+
+    @property
+    def noise_is_equal(self) -> bool:
+        return self.model.null.noise.variances is None
+
+
+def score_block(block: Array, model: LocalModel) -> Scores:
+    codings = adjusted_codings(block, model.adjustment)
+    plain = _products(codings, codings)
+    explained = is_explained(codings[0])
+    plain_root = _root(plain)
+    has_dominance = ~explained & (
+        plain_root[:, 1, 1] ** 2 > LEAST_DOMINANCE + 1e-5 * plain[:, 1, 1]
+    )
+    noisy_root = plain_root
+    if (variances := model.null.noise.variances) is not None:
+        # Where covariates predict the trait perfectly, a variant would otherwise have no variance.
+        noisy_root = _root(_products(codings * variances, codings) + 1e-4 * plain)
+    ratios = _kinship_ratios(codings, plain_root, has_dominance, model)
+    return Scores(
+        model=model,
+        codings=codings,
+        values=(codings @ model.outcome).T.astype(np.float64),
+        covariance=model.dispersion * noisy_root @ ratios @ noisy_root.mT,
+        information=plain_root[:, 0, 0] ** 2 * ratios[:, 0, 0],
+        relative_noise=(noisy_root[:, 0, 0] / plain_root[:, 0, 0]) ** 2,
+        explained=explained,
+        has_dominance=has_dominance,
+    )
+
+
+def is_explained(adjusted: Floats) -> Mask:
+    """Whether the adjustment left nothing of each row but rounding noise."""
+    return np.vecdot(adjusted, adjusted) < LEAST_ADDITIVE + ROUNDING * adjusted.shape[1]
+
+
+def _products(left: Floats, right: Floats) -> Floats:
+    """(variants, 2, 2) inner products, for columns whose products are symmetric."""
+    cross = np.vecdot(left[0], right[1])
+    entries = [np.vecdot(left[0], right[0]), cross, cross, np.vecdot(left[1], right[1])]
+    return np.stack(entries, axis=1, dtype=np.float64).reshape(-1, 2, 2)
+
+
+def _root(matrices: Floats) -> Floats:
+    """Cholesky factors that stay invertible when a variant lacks a genotype."""
+    roots = np.zeros_like(matrices)
+    roots[:, 0, 0] = np.sqrt(np.maximum(matrices[:, 0, 0], 1e-12))
+    roots[:, 1, 0] = matrices[:, 1, 0] / roots[:, 0, 0]
+    roots[:, 1, 1] = np.sqrt(np.maximum(matrices[:, 1, 1] - roots[:, 1, 0] ** 2, 1e-6))
+    return roots
+
+
+def _kinship_ratios(
+    codings: Floats, root: Floats, has_dominance: Mask, model: LocalModel
+) -> Floats:
+    """V⁻¹ in each variant's orthonormal basis of additive code and dominance deviation."""
+    ratios = np.tile(np.diag(model.ratios), (len(root), 1, 1))
+    if model.inverse is None:
+        return ratios
+    # Only variants with a second degree of freedom pay for its product with V⁻¹.
+    additive = model.inverse.whiten(codings[0])
+    ratios[:, 0, 0] = np.maximum(np.vecdot(additive, additive), 1e-30) / root[:, 0, 0] ** 2
+    root, both = root[has_dominance], codings[:, has_dominance]
+    slopes = (root[:, 1, 0] / root[:, 0, 0]).astype(np.float32)
+    dominance = model.inverse.whiten(both[1] - slopes[:, None] * both[0])
+    cross = np.vecdot(additive[has_dominance], dominance) / (root[:, 0, 0] * root[:, 1, 1])
+    ratios[has_dominance, 0, 1] = ratios[has_dominance, 1, 0] = cross
+    ratios[has_dominance, 1, 1] = np.vecdot(dominance, dominance) / root[:, 1, 1] ** 2
+    return ratios

@@ -1,0 +1,45 @@
+"""The additive (trend) and the genotypic score test."""
+
+import numpy as np
+
+from snpgrove.arrays import Array, Floats
+from snpgrove.scan.chi_square import log_p_from_chi_square
+from snpgrove.scan.scores import Scores
+
+# A genotypic statistic below this has p above 0.05.
+CALIBRATE_GENOTYPIC_ABOVE = 6.0
+
+
+def single_variant_tests(scores: Scores, textbook: bool) -> dict[str, Array]:
+    """Effects and log p-values. `textbook` refers the scores to the chi-square as they are."""
+    everyone = np.ones(len(scores.values), bool)
+    additive = np.tile([1.0, 0.0], (len(everyone), 1))
+    # The two-degree statistic is the one-degree statistic in the direction that fits best.
+    covariance = np.where(scores.has_dominance[:, None, None], scores.covariance, np.eye(2))
+    best = np.linalg.solve(covariance, scores.values[:, :, None])[:, :, 0]
+    trend, genotypic = scores.chi_squares(additive), scores.chi_squares(best)
+    if not textbook:
+        trend = scores.calibrated(additive, everyone)
+        notable = scores.has_dominance & (genotypic > CALIBRATE_GENOTYPIC_ABOVE)
+        genotypic = scores.calibrated(best, notable, degrees=2)
+    beta, standard_error = _effects(scores)
+    log_p_trend = log_p_from_chi_square(trend)
+    return {
+        "beta": beta,
+        "standard_error": standard_error,
+        "log_p_trend": log_p_trend,
+        "log_p_genotypic": np.where(scores.has_dominance, -genotypic / 2, log_p_trend),
+        "has_dominance": scores.has_dominance,
+    }
+
+
+def _effects(scores: Scores) -> tuple[Floats, Floats]:
+    """Least squares in trait units, or the first Newton step from zero in log odds."""
+    model, score, information = scores.model, scores.values[:, 0], scores.information
+    unit = model.null.unit
+    if model.null.binomial_variance is not None:
+        slope = unit / (information * scores.relative_noise * model.null.binomial_variance)
+        return slope * score, slope * np.sqrt(scores.covariance[:, 0, 0])
+    degrees = model.adjustment.degrees_of_freedom
+    unexplained = np.maximum(model.dispersion * degrees - score**2 / information, 0)
+    return unit * score / information, unit * np.sqrt(unexplained / (degrees - 1) / information)

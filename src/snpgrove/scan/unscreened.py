@@ -1,0 +1,101 @@
+"""Fits on whole subsets, as in the papers: every usable variant, and perhaps pseudocovariates."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Floats, Indices, Mask, random_stream
+from snpgrove.cohort.filters import variant_errors
+from snpgrove.execution.runner import Runner
+from snpgrove.io.centring import centred
+from snpgrove.io.source import blocks
+from snpgrove.scan.columns import bin_genotypes, bin_predictors, join_bins
+from snpgrove.scan.fits import FitSummary
+from snpgrove.scan.learner import fit_part
+from snpgrove.scan.plan import Scan
+from snpgrove.scan.pseudocovariates import draw_pseudocovariates
+from snpgrove.scan.scores import is_explained
+from snpgrove.structure.adjustment import Adjustment
+from snpgrove.structure.local_model import local_model
+from snpgrove.trees.binning import Binned
+
+PART_CELLS = 1 << 30  # a larger subset is dealt into several parts
+
+
+@dataclass(frozen=True)
+class Part:
+    """Every `n_shares`-th variant that a subset holds in [start, stop), from the `share`-th."""
+
+    subset: int
+    group: int
+    start: int
+    stop: int
+    share: int
+    n_shares: int
+    n_variants: int
+
+
+@dataclass(frozen=True)
+class PartResult:
+    variants: Indices
+    importance: Floats
+    pseudocovariates: Floats
+    fits: FitSummary
+
+
+def plan_parts(scan: Scan) -> list[Part]:
+    """Only a mixed model has an outcome for each group; otherwise a part spans the genome."""
+    source, groups = scan.background.source, scan.background.groups
+    starts = [0] if scan.null.heritability is None else groups.starts.tolist()
+    parts = []
+    for group, (start, stop) in enumerate(
+        zip(starts, [*starts[1:], source.n_variants], strict=True)
+    ):
+        for subset in range(scan.subsets.n_subsets):
+            size = len(scan.subsets.members(subset, start, stop))
+            shares = math.ceil(size * source.n_samples / PART_CELLS)
+            parts += [
+                Part(subset, group, start, stop, share, shares, math.ceil(size / shares))
+                for share in range(shares)
+            ]
+    return parts
+
+
+def fit_whole_part(
+    shared: tuple[Scan, Mask], part: Part, runner: Runner | None = None
+) -> PartResult:
+    scan, on_x = shared
+    model = local_model(scan.background, scan.null, part.group)
+    members = scan.subsets.members(part.subset, part.start, part.stop)[part.share :: part.n_shares]
+    usable = [
+        *_bin_usable(scan, members[~on_x[members]], scan.background.adjustment),
+        *_bin_usable(scan, members[on_x[members]], scan.background.x_adjustment),
+    ]
+    if not usable:
+        return PartResult(members[:0], np.zeros(0), np.zeros(0), FitSummary())
+    variants = np.concatenate([numbers for numbers, _ in usable])
+    pieces = [bins for _, bins in usable]
+    stream = random_stream(scan.options.seed, "part", part.subset, part.group, part.share)
+    if scan.options.maf_correction == "pcv":
+        drawn = draw_pseudocovariates(len(model.outcome), stream)
+        pieces.append(bin_genotypes(drawn, scan, model.adjustment))
+    binned = join_bins([*pieces, bin_predictors(scan, model.adjustment)])
+    fit = fit_part(binned, scan, model, int(stream.integers(2**31)), runner=runner)
+    n_predictors = len(scan.trait.predictor_names)
+    real, pseudo, _ = np.split(fit.importance, [len(variants), len(binned.codes) - n_predictors])
+    return PartResult(variants, real, pseudo, FitSummary.of(fit, n_predictors))
+
+
+def _bin_usable(
+    scan: Scan, variants: Indices, adjustment: Adjustment
+) -> Iterator[tuple[Indices, Binned]]:
+    source = scan.background.source
+    for run in blocks(variants, source.n_samples):
+        block = source.read(run)
+        usable = variant_errors(block, scan.options) == 0
+        if not adjustment.only_centres:
+            usable &= ~is_explained(adjustment.apply(centred(block)))
+        if usable.any():
+            yield run[usable], bin_genotypes(block[usable], scan, adjustment)

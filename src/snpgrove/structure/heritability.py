@@ -1,0 +1,93 @@
+"""Restricted maximum likelihood for V = I + ratio × K, from the spectrum or from Lanczos steps."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Floats, random_stream
+from snpgrove.execution.runner import Runner
+from snpgrove.structure.kinship import Kinship, Spectrum
+
+# Stopping short of 1 keeps V well conditioned when lines are duplicated.
+HERITABILITIES = np.linspace(0, 0.95, 96)
+PROBES = 15
+MOST_STEPS = 40
+
+
+@dataclass(frozen=True)
+class Heritability:
+    share: float  # of the variance that the fixed effects leave
+    ratio: float
+
+
+@dataclass(frozen=True)
+class _Measure:
+    """Eigenvalues of K with weights, so that x'f(K)x or the trace of f(K) is a weighted sum."""
+
+    values: Floats
+    weights: Floats
+
+
+def exact_heritability(spectrum: Spectrum, residual: Floats, degrees: int) -> Heritability:
+    loadings = (residual @ spectrum.vectors) ** 2
+    trace = _Measure(spectrum.values, np.ones(len(residual)))
+    return _maximise(_Measure(spectrum.values, loadings), trace, degrees)
+
+
+def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> Heritability:
+    """Stochastic Lanczos quadrature: one sequence of products with K serves every ratio."""
+    degrees = kinship.adjustment.degrees_of_freedom
+    current = _trait_and_probes(kinship, residual)
+    previous, length = np.zeros_like(current), np.zeros(len(current))
+    diagonals, lengths, estimates = [], [], []
+    for _ in range(MOST_STEPS):
+        following = kinship.multiply(current, runner) - length[:, None] * previous
+        diagonals.append(np.vecdot(following, current))
+        following -= diagonals[-1][:, None] * current
+        length = np.linalg.norm(following, axis=1)
+        lengths.append(length)
+        previous, current = current, following / np.maximum(length, 1e-30)[:, None]
+        trait, trace = _quadratures(np.array(diagonals).T, np.array(lengths).T, degrees)
+        estimates.append(_maximise(trait, trace, degrees))
+        if len(estimates) >= 4 and np.ptp([estimate.share for estimate in estimates[-3:]]) < 0.015:
+            break
+    return estimates[-1]
+
+
+def kinship_excess(kinship: Kinship, residual: Floats, runner: Runner) -> float:
+    """A z-score for the trait following the kinship more than noise does. It costs one pass."""
+    rows = _trait_and_probes(kinship, residual)
+    products = kinship.multiply(rows, runner)
+    forms = np.vecdot(rows, products)
+    expected = forms[1:].mean()
+    spread = np.vecdot(products[1:], products[1:]).mean() - expected**2
+    variance = 2 * spread / kinship.adjustment.degrees_of_freedom
+    return float((forms[0] - expected) / np.sqrt(max(variance, 1e-30)))
+
+
+def _trait_and_probes(kinship: Kinship, residual: Floats) -> Floats:
+    # The stream is fixed, so that the single-variant tests do not depend on --seed.
+    signs = random_stream(0, "kinship probes").choice([-1.0, 1.0], (PROBES, len(residual)))
+    rows = np.vstack([residual, kinship.adjustment.residuals(signs)])
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+
+
+def _quadratures(diagonals: Floats, lengths: Floats, degrees: int) -> tuple[_Measure, _Measure]:
+    """Gauss rules from each row's tridiagonal matrix: the trait's, and the probes' pooled."""
+    steps = np.arange(diagonals.shape[1])
+    matrices = np.zeros((len(diagonals), len(steps), len(steps)))
+    matrices[:, steps, steps] = diagonals
+    matrices[:, steps[1:], steps[:-1]] = lengths[:, :-1]
+    values, vectors = np.linalg.eigh(matrices)
+    values, weights = np.maximum(values, 0), vectors[:, 0, :] ** 2
+    trace = _Measure(values[1:].ravel(), weights[1:].ravel() * degrees / PROBES)
+    return _Measure(values[0], weights[0]), trace
+
+
+def _maximise(trait: _Measure, trace: _Measure, degrees: int) -> Heritability:
+    mean_value = max(trace.weights @ trace.values / degrees, 1e-12)
+    ratios = HERITABILITIES / (1 - HERITABILITIES) / mean_value
+    log_determinants = np.log1p(np.outer(ratios, trace.values)) @ trace.weights
+    squares = (1 / (1 + np.outer(ratios, trait.values))) @ trait.weights
+    best = np.argmin(log_determinants + degrees * np.log(squares))
+    return Heritability(float(HERITABILITIES[best]), float(ratios[best]))

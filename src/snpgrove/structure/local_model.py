@@ -1,0 +1,61 @@
+"""The null model as one chromosome group sees it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from snpgrove.arrays import Floats
+from snpgrove.structure.adjustment import Adjustment
+from snpgrove.structure.background import Background
+from snpgrove.structure.mixed import ExactInverse
+from snpgrove.structure.null_model import NullModel
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    """An adjusted column a scores a'outcome, with variance dispersion × a'V⁻¹a for equal noise."""
+
+    null: NullModel
+    adjustment: Adjustment
+    outcome: Floats  # float32: V⁻¹ times the residual
+    dispersion: float
+    inverse: ExactInverse | None = None
+    # Without the exact inverse, a'V⁻¹a / a'a for additive codes and for dominance deviations.
+    ratios: tuple[float, float] = (1.0, 1.0)
+
+    def whiten(self, rows: Floats) -> Floats:
+        """Rows whose inner products are, or approximate, those of adjusted rows under V⁻¹."""
+        if self.inverse is None:
+            return rows * np.float32(np.sqrt(self.ratios[0]))
+        return self.inverse.whiten(rows)
+
+    @property
+    def outcome_variance(self) -> float:
+        return float(self.outcome @ self.outcome) / self.adjustment.degrees_of_freedom
+
+    def for_shuffled_genotypes(self) -> "LocalModel":
+        """Shuffling breaks the tie to the kinship, so the outcome's own variance applies."""
+        if self.null.heritability is None:
+            return self
+        ratio = self.outcome_variance / self.dispersion
+        return replace(self, inverse=None, ratios=(ratio, ratio))
+
+
+def local_model(
+    background: Background, null: NullModel, group: int, on_x: bool = False
+) -> LocalModel:
+    adjustment = background.x_adjustment if on_x else background.adjustment
+    residual = adjustment.residuals(null.residual)
+    outcome, inverse, ratios = residual, None, (1.0, 1.0)
+    if null.solution is not None:
+        outcome, ratios = null.solution.outcomes[group], tuple(null.solution.ratios.tolist())
+    elif null.heritability is not None:
+        assert background.spectrum is not None
+        left_out, ratio = background.groups.left_out[group], null.heritability.ratio
+        inverse = ExactInverse.leaving_out(background.kinship, background.spectrum, ratio, left_out)
+        outcome = inverse.solve(residual)
+    outcome = adjustment.residuals(outcome)
+    dispersion = float(residual @ outcome) / adjustment.degrees_of_freedom
+    if null.binomial_variance is not None and null.heritability is None:
+        dispersion = null.binomial_variance / null.unit**2
+    return LocalModel(null, adjustment, outcome.astype(np.float32), dispersion, inverse, ratios)

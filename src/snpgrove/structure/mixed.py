@@ -1,0 +1,107 @@
+"""Solving with V = I + ratio × K, where K leaves out the group that is being tested."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Floats, Indices, evenly_spaced
+from snpgrove.execution.runner import Runner
+from snpgrove.structure.codings import adjusted_codings
+from snpgrove.structure.groups import Groups
+from snpgrove.structure.kinship import Kinship, Spectrum
+
+RATIO_VARIANTS = (20, 6)  # that estimate the additive and the dominance ratio
+TOLERANCE = 3e-3
+MOST_ITERATIONS = 200
+# The ratio varies among variants. This much of its squared coefficient of variation, added to its
+# mean, makes the tail of the test right near a chi-square of 25.
+RATIO_MARGIN = 6
+
+
+@dataclass(frozen=True)
+class ExactInverse:
+    """V⁻¹ = R (I + F F') R': the genome's spectrum, and a low-rank update for one group."""
+
+    vectors: Floats  # R is these columns times the scales
+    scales: Floats
+    update: Floats  # F
+
+    @classmethod
+    def leaving_out(
+        cls, kinship: Kinship, spectrum: Spectrum, ratio: float, left_out: Indices
+    ) -> "ExactInverse":
+        ratio /= float(kinship.kept_share(left_out))
+        scales = ((1 + ratio * spectrum.values) ** -0.5).astype(np.float32)
+        markers = kinship.adjustment.apply(kinship.standardised(np.arange(*left_out)))
+        if len(markers) > markers.shape[1]:
+            markers = np.linalg.qr(markers, mode="r")  # the same kinship from fewer rows
+        removed = (markers @ spectrum.vectors) * (scales * np.sqrt(ratio))
+        factor = np.linalg.cholesky(np.eye(len(removed)) - removed @ removed.T)
+        update = removed.T.astype(np.float32) @ np.linalg.inv(factor).T.astype(np.float32)
+        return cls(spectrum.vectors, scales, update)
+
+    def whiten(self, rows: Floats) -> Floats:
+        """Rows whose inner products are those of the given rows under V⁻¹."""
+        rotated = rows @ self.vectors
+        rotated *= self.scales
+        return np.concatenate([rotated, rotated @ self.update], axis=-1)
+
+    def solve(self, vector: Floats) -> Floats:
+        rotated = (vector.astype(np.float32) @ self.vectors) * self.scales
+        rotated += self.update @ (rotated @ self.update)
+        return (self.vectors @ (rotated * self.scales)).astype(np.float64)
+
+
+@dataclass(frozen=True)
+class IterativeSolution:
+    """What a large cohort keeps in place of V⁻¹."""
+
+    outcomes: Floats  # (groups, samples): V⁻¹ times the trait's residual
+    ratios: Floats  # a'V⁻¹a / a'a for additive codes, and for dominance deviations
+
+
+def solve_iteratively(
+    kinship: Kinship, groups: Groups, ratio: float, residual: Floats, runner: Runner
+) -> IterativeSolution:
+    """Every group's outcome and the variance ratios, in the same passes over the markers."""
+    samples = [_ratio_sample(kinship, count, coding) for coding, count in enumerate(RATIO_VARIANTS)]
+    rows = np.vstack([np.tile(residual, (len(groups), 1)), samples[0][1], samples[1][1]])
+    owners = np.concatenate([np.arange(len(groups)), *(groups.of(ids) for ids, _ in samples)])
+    solutions = _conjugate_gradients(kinship, ratio, rows, groups.left_out[owners], runner)
+    forms = (np.vecdot(rows, solutions) / np.vecdot(rows, rows))[len(groups) :]
+    additive, dominance = np.split(forms, [len(samples[0][0])])
+    # Inbred lines have no dominance deviations, and 1 is the bound that errs on the safe side.
+    ratios = [_safe_mean(values) if len(values) else 1.0 for values in (additive, dominance)]
+    return IterativeSolution(solutions[: len(groups)].astype(np.float32), np.array(ratios))
+
+
+def _ratio_sample(kinship: Kinship, count: int, coding: int) -> tuple[Indices, Floats]:
+    """Some markers, with their additive codes (0) or their dominance deviations (1)."""
+    variants = evenly_spaced(kinship.markers, 4 * count)
+    additive, heterozygous = adjusted_codings(kinship.source.read(variants), kinship.adjustment)
+    slopes = np.vecdot(additive, heterozygous) / np.maximum(np.vecdot(additive, additive), 1)
+    rows = heterozygous - slopes[:, None] * additive if coding else additive
+    usable = evenly_spaced(np.flatnonzero(np.vecdot(rows, rows) > 10), count)
+    return variants[usable], rows[usable]
+
+
+def _safe_mean(values: Floats) -> float:
+    return min(1.0, float(values.mean() + RATIO_MARGIN * values.var() / values.mean()))
+
+
+def _conjugate_gradients(
+    kinship: Kinship, ratio: float, rows: Floats, left_out: Indices, runner: Runner
+) -> Floats:
+    solutions, remainders, directions = np.zeros_like(rows), rows.copy(), rows.copy()
+    squares = np.vecdot(rows, rows)
+    targets = TOLERANCE**2 * squares
+    for _ in range(MOST_ITERATIONS):
+        images = directions + ratio * kinship.multiply(directions, runner, left_out)
+        steps = (squares / np.vecdot(directions, images))[:, None]
+        solutions += steps * directions
+        remainders -= steps * images
+        previous, squares = squares, np.vecdot(remainders, remainders)
+        if np.all(squares <= targets):
+            break
+        directions = remainders + (squares / previous)[:, None] * directions
+    return solutions

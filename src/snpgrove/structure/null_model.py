@@ -1,0 +1,114 @@
+"""A trait under the null hypothesis: fixed effects, noise and, if needed, a polygenic term."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from snpgrove.arrays import Floats
+from snpgrove.cohort.model import Trait
+from snpgrove.errors import InputError
+from snpgrove.execution.runner import Runner
+from snpgrove.options import Options
+from snpgrove.structure.background import Background
+from snpgrove.structure.heritability import (
+    Heritability,
+    exact_heritability,
+    kinship_excess,
+    lanczos_heritability,
+)
+from snpgrove.structure.links import fit_logistic
+from snpgrove.structure.mixed import IterativeSolution, solve_iteratively
+from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
+
+MOST_EXACT_SAMPLES = 3000
+FEWEST_MARKERS = 100
+# A lenient one-sided 10% test: a needless mixed model costs time, a missing one false hits.
+EXCESS_THRESHOLD = 1.28
+
+
+@dataclass(frozen=True)
+class NullModel:
+    structure: str  # the correction used, with `auto` resolved
+    residual: Floats  # of the fixed effects, with a mean square of 1
+    unit: float  # the size of 1 on that scale, in the trait's own units
+    binomial_variance: float | None  # mean risk × (1 − risk), under the logit link
+    noise: Noise
+    kinship_excess: float | None = None
+    heritability: Heritability | None = None
+    solution: IterativeSolution | None = None  # for a mixed model that is not solved exactly
+
+    @property
+    def needs_spectrum(self) -> bool:
+        return self.heritability is not None and self.solution is None
+
+
+def fit_null_model(
+    trait: Trait, background: Background, options: Options, runner: Runner
+) -> NullModel:
+    model = _fixed_effects(trait, background, options)
+    if options.structure not in ("auto", "mixed"):
+        return model
+    kinship = background.kinship
+    if len(kinship.markers) < FEWEST_MARKERS:
+        if options.structure == "auto":
+            return replace(model, structure="pca")
+        raise InputError(
+            f"A mixed model needs at least {FEWEST_MARKERS} usable variants for the kinship, "
+            f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
+        )
+    if options.structure == "auto":
+        excess = kinship_excess(kinship, model.residual, runner)
+        model = replace(model, kinship_excess=excess)
+        if excess < EXCESS_THRESHOLD:
+            return replace(model, structure="pca")
+    return _add_polygenic_term(replace(model, structure="mixed"), background, runner)
+
+
+def describe_null_model(model: NullModel) -> str:
+    """The correction that was used and, under `auto`, why."""
+    text = f"correction for structure: {model.structure}"
+    if model.kinship_excess is not None:
+        follows = "does not follow" if model.heritability is None else "follows"
+        text += f", as the trait {follows} the kinship beyond the axes"
+        text += f" (z = {model.kinship_excess:.1f})"
+    if model.heritability is not None:
+        text += f"; the kinship explains {model.heritability.share:.0%} of the remaining variance"
+    if model.binomial_variance is None and model.noise.variances is not None:
+        text += "; the tests allow for variance that differs with ancestry"
+    return text + "."
+
+
+def _fixed_effects(trait: Trait, background: Background, options: Options) -> NullModel:
+    if options.trait_link == "logit" and not trait.binary:
+        raise InputError(
+            f"--trait-link logit needs a binary trait, but {trait.name} is quantitative. "
+            "Leave the option out."
+        )
+    adjustment, values, risks = background.adjustment, trait.values, None
+    if trait.binary and options.trait_link != "identity":
+        risks = fit_logistic(adjustment.design * np.sqrt(len(values)), values)
+        values = values - risks
+    residual = adjustment.residuals(values - values.mean())
+    unit = float(np.sqrt(np.mean(residual**2)))
+    if unit <= (1e-6 if risks is None else 0.02) * trait.values.std():
+        raise InputError(
+            f"The covariates and ancestry axes explain all of trait {trait.name}, so nothing is "
+            "left to test. Remove any covariate that restates the trait, or lower --pcs."
+        )
+    residual /= unit
+    if risks is None:
+        noise = quantitative_noise(residual, background.strata)
+        return NullModel(options.structure, residual, unit, None, noise)
+    variance = float(np.mean(risks * (1 - risks)))
+    return NullModel(options.structure, residual, unit, variance, binary_noise(risks))
+
+
+def _add_polygenic_term(model: NullModel, background: Background, runner: Runner) -> NullModel:
+    kinship, residual = background.kinship, model.residual
+    if len(residual) <= MOST_EXACT_SAMPLES:
+        degrees = background.adjustment.degrees_of_freedom
+        heritability = exact_heritability(background.decompose(runner), residual, degrees)
+        return replace(model, heritability=heritability)
+    heritability = lanczos_heritability(kinship, residual, runner)
+    solution = solve_iteratively(kinship, background.groups, heritability.ratio, residual, runner)
+    return replace(model, heritability=heritability, solution=solution)
