@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from snpgrove.io.formats import FORMATS, genotype_paths
+from snpgrove.io.tables import is_path
 from snpgrove.options import Options
 
 # Larger files are sampled, since each job of an array would otherwise read a whole biobank.
@@ -20,23 +22,16 @@ WHOLE_FILE_BYTES = 64 << 20
 SAMPLED_PIECES, PIECE_BYTES = 256, 16 << 10
 # These say where and how fast a run goes, never what it finds.
 RUNNING_OPTIONS = {"out", "threads", "memory", "dry_run", "scheduler", "prepare", "part"}
-FILESET_SUFFIXES = {
-    "bfile": (".bed", ".bim", ".fam"),
-    "pfile": (".pgen", ".pvar", ".psam"),
-    "mach": (".mldose", ".mlinfo"),
-    "eigenstrat": (".geno", ".snp", ".ind"),
-}
 
 Fingerprints = dict[str, list[dict[str, Any]]]
 
 
 def input_fingerprints(options: Options) -> Fingerprints:
-    """For each input option that was given, a description of each of its files or arrays."""
-    return {
-        name: [entry for value in values for entry in _describe(name, value)]
-        for name, values in _inputs(options).items()
-        if values
-    }
+    """A description of each file or array, under "genotypes" or else its option's name."""
+    inputs = _inputs(options)
+    arrays = [value for name in FORMATS for value in inputs.pop(name) if not is_path(value)]
+    inputs = {"genotypes": (*genotype_paths(options), *arrays), **inputs}
+    return {name: list(map(_describe, values)) for name, values in inputs.items() if values}
 
 
 def run_key(options: Options, fingerprints: Fingerprints) -> str:
@@ -62,22 +57,17 @@ def _inputs(options: Options) -> dict[str, tuple[Any, ...]]:
     return inputs
 
 
-def _describe(option: str, value: Any) -> Iterator[dict[str, Any]]:
-    if not isinstance(value, str | os.PathLike):
-        digest = hashlib.sha256()
-        for piece in _contents(value):
-            digest.update(piece)
-        yield {"object": type(value).__name__, "sha256": digest.hexdigest()}
-        return
-    name = os.fspath(value)
-    paths = [name, *(name + suffix for suffix in FILESET_SUFFIXES.get(option, ()))]
-    for path in (Path(path + packed) for path in paths for packed in ("", ".gz", ".zst")):
-        if os.path.exists(path) and not path.is_dir():
-            yield {"path": str(path), **_describe_file(path)}
+def _describe(value: Any) -> dict[str, Any]:
+    if is_path(value):
+        return {"path": os.fspath(value), **_describe_file(Path(value))}
+    digest = hashlib.sha256()
+    for piece in _contents(value):
+        digest.update(piece)
+    return {"object": type(value).__name__, "sha256": digest.hexdigest()}
 
 
 def _describe_file(path: Path) -> dict[str, Any]:
-    if not (path.is_file() and os.access(path, os.R_OK)):
+    if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return {"unread": secrets.token_hex(8)}  # reading a pipe would empty it, so none match
     status = path.stat()
     with path.open("rb") as file:
@@ -103,7 +93,7 @@ def _contents(value: Any) -> Iterator[Any]:
     elif isinstance(value, np.ndarray) and not value.dtype.hasobject:
         yield repr((value.dtype, value.shape)).encode()
         yield from map(np.ascontiguousarray, np.atleast_2d(value))
-    elif is_dataclass(value) or isinstance(value, dict):
+    elif hasattr(value, "__dict__") or isinstance(value, dict):
         yield from _contents(list((value if isinstance(value, dict) else vars(value)).items()))
     elif isinstance(value, list | tuple | np.ndarray):
         yield b"[%d]" % len(value)
