@@ -50,7 +50,8 @@ class Session:
     def _open_scratch(self, stack: ExitStack) -> Path:
         options = self._options
         if options.out is None:
-            return Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="snpgrove-")))
+            folder = tempfile.TemporaryDirectory(prefix="snpgrove-", ignore_cleanup_errors=True)
+            return Path(stack.enter_context(folder))
         self._workspace = Workspace(_prefix(options.out), run_key(options, self.fingerprints))
         stack.enter_context(
             self._workspace.occupied(keep=self._share is not None, disposable=options.dry_run)

@@ -1,4 +1,6 @@
+import errno
 import pickle
+import resource
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,3 +87,15 @@ def test_other_objects_are_not_saved(value):
 def test_only_our_own_dataclasses_are_restored(module, name):
     with pytest.raises(ValueError, match="not one of snpgrove's"):
         unpack(["dataclass", module, name, {}], [])
+
+
+def test_a_failed_write_names_its_cause_and_leaves_no_file(tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, limits[1]))
+    try:
+        with pytest.raises(OSError) as failure:
+            Checkpoints(tmp_path).save("large", np.zeros(1 << 20))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert failure.value.errno == errno.EFBIG
+    assert not list(tmp_path.iterdir())

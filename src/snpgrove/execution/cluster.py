@@ -7,6 +7,7 @@ keys and hand out arrays that are unaligned or read-only, which take other paths
 import logging
 import pickle
 import secrets
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -84,7 +85,7 @@ class Cluster:
         """As a task, not scattered: the scheduler can then give it to a dead worker's successor."""
         # The token keeps a worker from reusing files that it opened for an earlier, equal request.
         work = _dumps((secrets.token_hex(), function, shared))
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": 2 * len(work)}):
+        with dask.config.set({"distributed.admin.large-graph-warning-threshold": sys.maxsize}):
             return self.client.submit(_accept, __version__, work, pure=False)
 
 

@@ -5,6 +5,7 @@ PREFIX.scratch/*.lock   who is using which folder, and who is moving results
 """
 
 import fcntl
+import os
 import shutil
 import signal
 import tempfile
@@ -61,9 +62,13 @@ class Workspace:
         """A prefix to write under. Its files replace the real ones only once all are complete."""
         with tempfile.TemporaryDirectory(prefix="results-", dir=self.scratch) as folder:
             yield Path(folder) / self.prefix.name
+            paths = sorted(Path(folder).iterdir())
+            for path in paths:  # or a power cut could leave empty files in place of the old
+                with path.open("r+b") as file:
+                    os.fsync(file)
             lock = self._root / "results.lock"
             with locked(lock, fcntl.LOCK_EX), _deferred_interrupt():
-                for path in sorted(Path(folder).iterdir()):
+                for path in paths:
                     path.replace(self.prefix.parent / path.name)
                 lock.unlink(missing_ok=True)
 
