@@ -19,6 +19,7 @@ from snpgrove.linkage.correlation import (
 EXPLAINED_SHARE = 0.5
 # It also joins a lead that is this near, in base pairs, if their LD is beyond chance.
 NEAR = 250_000
+LEAST_LOG_P = -1e12  # keeps z finite for a p of 0
 
 
 @dataclass(frozen=True)
@@ -48,28 +49,28 @@ class _Hits:
 
 def clump(
     source: FloatSource,
-    p_values: Floats,
+    log_p: Floats,
     chromosomes: Indices,
     positions: Indices,
-    threshold: float,
+    log_threshold: float,
 ) -> list[Clump]:
-    """Clumps of the variants with p below `threshold`, best first.
+    """Clumps of the variants whose natural log p is below `log_threshold`, best first.
 
-    The arrays cover every variant of the source, with a p of NaN for one that was not tested.
+    The arrays cover every variant of the source, with NaN for one that was not tested.
     From the smallest p up, a variant joins the strongest lead on its chromosome that accounts for
     it, or else becomes a lead. No window limits a clump, since LD in crosses and inbred lines
     spans tens of megabases.
     """
-    significant = np.flatnonzero(p_values < threshold)
+    significant = np.flatnonzero(log_p < log_threshold)
     if len(significant) == 0:
         return []
-    ranked = significant[np.argsort(p_values[significant], kind="stable")]
-    leads = np.empty(len(p_values), np.int64)
+    ranked = significant[np.argsort(log_p[significant], kind="stable")]
+    leads = np.empty(len(log_p), np.int64)
     for variants in _groups(ranked, chromosomes[ranked]):
-        leads[variants] = _find_leads(source, variants, p_values, positions)
+        leads[variants] = _find_leads(source, variants, log_p, positions)
     groups = _groups(significant, leads[significant])
     clumps = [Clump(int(leads[members[0]]), members) for members in groups]
-    return sorted(clumps, key=lambda found: p_values[found.lead])
+    return sorted(clumps, key=lambda found: log_p[found.lead])
 
 
 def _groups(values: Indices, keys: Indices) -> list[Indices]:
@@ -78,14 +79,12 @@ def _groups(values: Indices, keys: Indices) -> list[Indices]:
     return np.split(values[order], np.flatnonzero(np.diff(keys[order])) + 1)
 
 
-def _find_leads(
-    source: FloatSource, ranked: Indices, p_values: Floats, positions: Indices
-) -> Indices:
+def _find_leads(source: FloatSource, ranked: Indices, log_p: Floats, positions: Indices) -> Indices:
     """Each variant's lead. Only the leads' genotypes outlive a block."""
     leads, chosen = None, []
     # A block's hits are compared with each other, so few samples must not make it long.
     for variants in blocks(ranked, max(source.n_samples, LINKAGE_SAMPLES)):
-        hits = _read_hits(source, variants, p_values, positions)
+        hits = _read_hits(source, variants, log_p, positions)
         free = hits if leads is None else hits.take(~_joins(hits, leads).any(axis=1))
         new = free.take(_unclaimed(_joins(free, free)))
         leads = new if leads is None else leads.extend(new)
@@ -95,12 +94,9 @@ def _find_leads(
     return np.concatenate(chosen)
 
 
-def _read_hits(
-    source: FloatSource, variants: Indices, p_values: Floats, positions: Indices
-) -> _Hits:
+def _read_hits(source: FloatSource, variants: Indices, log_p: Floats, positions: Indices) -> _Hits:
     rows = source.read(variants)
-    log_p = np.log(np.maximum(p_values[variants], np.finfo(np.float64).smallest_subnormal))
-    z = -ndtri_exp(log_p - np.log(2))
+    z = -ndtri_exp(np.maximum(log_p[variants], LEAST_LOG_P) - np.log(2))
     return _Hits(variants, rows * inverse_lengths(rows)[:, None], z, positions[variants])
 
 

@@ -18,7 +18,7 @@ def drop_linked(linked: Mask, kept: Mask) -> None:
 
 @kernel
 def neighbours(
-    band: Floats, threshold: float, noise: float, first: int, stop: int
+    band: Floats, chromosomes: Indices, threshold: float, noise: float, first: int, stop: int
 ) -> tuple[Mask, Floats]:
     """Which variants exceed |r| = `threshold`, and each variant's sum of r-squared less `noise`.
 
@@ -33,7 +33,9 @@ def neighbours(
         for lag in range(1, min(width + 1, len(band) - variant)):
             r = band[variant, lag]
             linked[variant, width + lag] = linked[variant + lag, width - lag] = abs(r) > threshold
-            if r != 0 and first <= variant < stop:
+            both_vary = band[variant, 0] > 0 and band[variant + lag, 0] > 0
+            is_pair = both_vary and chromosomes[variant] == chromosomes[variant + lag]
+            if is_pair and first <= variant < stop:
                 own += r * r - noise
                 sums[variant + lag] += r * r - noise
         sums[variant] += own

@@ -178,7 +178,7 @@ def _divide_stretch(shared: tuple[FloatSource, _Rules], stretch: _Stretch) -> tu
     band = banded_correlations(source.read(stretch.variants), stretch.chromosomes, rules.width)
     noise = 1 / max(source.n_samples - 1, 1)
     first, stop = stretch.start - stretch.origin, stretch.stop - stretch.origin
-    linked, sums = neighbours(band, float(rules.t), noise, first, stop)
+    linked, sums = neighbours(band, stretch.chromosomes, float(rules.t), noise, first, stop)
 
     rng = random_stream(rules.seed, "subset gaps", stretch.start)
     n_gaps = stretch.stop - stretch.start
