@@ -1,6 +1,7 @@
 """The `snpgrove` command: its subcommands, console log and exit status."""
 
 import logging
+import os
 import sys
 from importlib import import_module
 
@@ -32,6 +33,13 @@ class _Commands(click.Group):
         except (InputError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, InputError) else 1)
+        except MemoryError:
+            click.echo("Error: out of memory. Set --memory to what the job may use.", err=True)
+            ctx.exit(1)
+        except KeyboardInterrupt:
+            click.echo("Stopped. The same command goes on from the saved work.", err=True)
+            # The session has cleaned up, and an ordinary exit would wait for running fits.
+            os._exit(1)
         finally:
             logger.removeHandler(console)
 

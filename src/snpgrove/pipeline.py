@@ -53,8 +53,8 @@ def run(**keywords: Any) -> Result:
     options = check_options(**keywords)
     with open_session(options) as session:
         cohort = load_cohort(options, session.scratch, session.runner)
-        study = _prepare(cohort, options, session.runner)
-        traits = {trait.name: trait for trait in _analyse_traits(study)}
+        study = prepare_study(cohort, options, session.runner)
+        traits = {trait.name: trait for trait in analyse_traits(study)}
         if len(traits) < len(cohort.traits):  # this job of an array has done its share
             return Result()
         record = run_record(options, cohort, study.ancestry, study.subsets, session.fingerprints)
@@ -66,7 +66,7 @@ def run(**keywords: Any) -> Result:
         return result
 
 
-def _prepare(cohort: Cohort, options: Options, runner: Runner) -> Study:
+def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
     ancestry = runner.stage("ancestry", partial(find_ancestry, cohort, options, runner))
     if options.remove_outliers:
         cohort = without_outliers(cohort, ancestry.outliers)
@@ -75,7 +75,7 @@ def _prepare(cohort: Cohort, options: Options, runner: Runner) -> Study:
     return Study(options, runner, cohort, ancestry, subsets, candidates)
 
 
-def _analyse_traits(study: Study) -> Iterator[TraitResult]:
+def analyse_traits(study: Study) -> Iterator[TraitResult]:
     cohort, runner = study.cohort, study.runner
     controls: dict[str, Control] = {}
     for scan in _scans(study):
