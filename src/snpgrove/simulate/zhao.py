@@ -4,10 +4,15 @@ docs/zhao-results.md says which settings are the paper's and which are assumptio
 """
 
 from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
-from snpgrove.arrays import Array, Floats, Mask
+from snpgrove.arrays import Array, Floats, Mask, random_stream
+from snpgrove.io.source import blocks
+from snpgrove.simulate.output import write_cohort
 
 FST = 0.01
 ANCESTRAL_FREQUENCIES = (0.1, 0.9)
@@ -15,6 +20,9 @@ RELATIVE_RISK = 1.5
 GROUP_SIZE = 1000  # cases, and controls
 STRUCTURE_SNPS = 10_000
 KINDS = np.repeat(["random", "differentiated", "causal"], [90, 9, 1])  # of the tested SNPs
+
+TESTED_CHROMOSOME = 22  # the structure SNPs fill the others
+SPACING = 100_000
 
 ADMIXED = 4
 ANCESTRY_RISK = {"moderate": 2.0, "extreme": 3.0}
@@ -64,6 +72,43 @@ def tested_snps(people: People, stream: np.random.Generator) -> Array:
     base = frequencies[causal_in_cases]
     frequencies[causal_in_cases] = RELATIVE_RISK * base / (1 - base + RELATIVE_RISK * base)
     return _calls(frequencies, stream)
+
+
+def write_study(
+    prefix: str,
+    scenario: int,
+    level: str,
+    seed: int,
+    group_size: int = GROUP_SIZE,
+    structure_snps: int = STRUCTURE_SNPS,
+) -> None:
+    """Write one data set, with its two sets of SNPs in PREFIX.structure.txt and .tested.txt."""
+    stream = random_stream(seed, "zhao")
+    people = draw_people(scenario, level, stream, group_size)
+    tested = tested_snps(people, stream)
+    runs = blocks(np.arange(structure_snps), len(people.is_case))
+    calls = chain((random_snps(people, len(run), stream) for run in runs), [tested])
+
+    names = [f"person{number + 1}" for number in range(len(people.is_case))]
+    samples = pd.DataFrame({"FID": names, "IID": names, "PHENO": people.is_case + 1})
+    variants = _variant_table(structure_snps)
+    truth = variants[structure_snps:][["CHROM", "POS", "ID"]].rename(columns={"CHROM": "#CHROM"})
+    truth = truth.assign(KIND=KINDS, RELATIVE_RISK=np.where(KINDS == "causal", RELATIVE_RISK, 1))
+    write_cohort(prefix, samples, variants, calls, samples["PHENO"].to_frame("disease"), truth)
+    for name, rows in (("structure", variants[:structure_snps]), ("tested", truth)):
+        Path(f"{prefix}.{name}.txt").write_text("".join(rows["ID"] + "\n"), encoding="utf-8")
+
+
+def _variant_table(structure_snps: int) -> pd.DataFrame:
+    spread = 1 + np.arange(structure_snps) * (TESTED_CHROMOSOME - 1) // structure_snps
+    table = pd.DataFrame({"CHROM": np.append(spread, np.full(len(KINDS), TESTED_CHROMOSOME))})
+    kinds = pd.Series(["structure"] * structure_snps + list(KINDS))
+    return table.assign(
+        POS=SPACING * (table.groupby("CHROM").cumcount() + 1),
+        ID=kinds + (kinds.groupby(kinds).cumcount() + 1).astype(str),
+        REF="A",
+        ALT="G",
+    )
 
 
 def _discrete_group(shares: tuple[float, ...], size: int) -> Floats:

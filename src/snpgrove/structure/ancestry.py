@@ -20,8 +20,9 @@ LEADING_AXES = 20
 SIGNIFICANCE = 0.01
 # Each axis takes a degree of freedom from the samples and a share of every marker's variance.
 FEWEST_PER_AXIS = 10
+FEW_MARKERS = 1000
 THINNING_ROUNDS = 2
-MOST_THINNED = 0.2  # of the markers; in a cross or a family, long haplotypes are everywhere
+MOST_THINNED = 0.4  # of the markers; in a cross or a family, long haplotypes are everywhere
 # EIGENSOFT's rule for outliers.
 OUTLIER_AXES = 10
 OUTLIER_DEVIATIONS = 6.0
@@ -77,7 +78,7 @@ def find_ancestry(cohort: Cohort, options: Options, runner: Runner) -> Ancestry:
     return Ancestry(
         axes=leading[:, fit.chosen],
         covariates=np.hstack([leading[:, fit.chosen], indicators]),
-        names=(*(f"PC{axis + 1}" for axis in fit.chosen), *groups),
+        names=(*map(axis_name, fit.chosen), *groups),
         leading_axes=leading,
         eigenvalues=fit.spectrum.values,
         tw_statistics=fit.statistics,
@@ -86,6 +87,10 @@ def find_ancestry(cohort: Cohort, options: Options, runner: Runner) -> Ancestry:
         outliers=outliers,
         markers=fit.panel.markers,
     )
+
+
+def axis_name(axis: int) -> str:
+    return f"PC{axis + 1}"
 
 
 def _fit(panel: Panel, options: Options, runner: Runner) -> _Fit:
@@ -185,7 +190,13 @@ def _log(fit: _Fit, n_outliers: int, options: Options) -> None:
         logger.info("Ancestry: %d axes, chosen %s, from %d markers.", count, rule, n_markers)
         if options.pcs not in ("auto", count):
             logger.warning("The data allow only %d of the %s axes asked for.", count, options.pcs)
+    if count and n_markers < FEW_MARKERS:
+        logger.warning(
+            "Axes from only %d markers may follow haplotypes and absorb true effects. If you can, "
+            "give genome-wide genotypes and choose the variants to scan with --extract or --chr.",
+            n_markers,
+        )
     if options.remove_outliers:
         logger.info("Removed %d ancestry outliers.", n_outliers)
     elif n_outliers:
-        logger.info("%d samples are ancestry outliers; --remove-outliers drops them.", n_outliers)
+        logger.info("Ancestry outliers: %d, kept; --remove-outliers drops them.", n_outliers)

@@ -1,6 +1,10 @@
 """The leading eigenvectors of the samples' similarity: EIGENSTRAT axes or principal coordinates."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
+from typing import TypeVar
 
 import numpy as np
 from scipy.linalg import eigh, qr
@@ -9,6 +13,8 @@ from snpgrove.arrays import Floats, Indices, random_stream
 from snpgrove.execution.runner import Runner
 from snpgrove.io.source import GenotypeSource, blocks
 from snpgrove.structure.similarity import FEATURES_PER_VARIANT, RANK_PER_VARIANT, features
+
+Outcome = TypeVar("Outcome")
 
 # Up to here, forming and decomposing the whole matrix costs no more than iterating.
 MOST_EXACT_SAMPLES = 1200
@@ -48,11 +54,17 @@ class Panel:
     def rank(self) -> int:
         return min(self.source.n_samples - 1, len(self.markers) * RANK_PER_VARIANT[self.similarity])
 
-    def tasks(self) -> list[list[Indices]]:
-        """Runs of blocks, so that fewer partial sums travel back."""
+    def map(
+        self, function: Callable[..., Outcome], operand: Floats | None, runner: Runner
+    ) -> Iterator[Outcome]:
+        """One pass over the markers, in runs of blocks so that fewer partial sums travel back."""
         width = self.source.n_samples * FEATURES_PER_VARIANT[self.similarity]
         runs = list(blocks(self.markers, width))
-        return [runs[i : i + BLOCKS_PER_TASK] for i in range(0, len(runs), BLOCKS_PER_TASK)]
+        tasks = [runs[i : i + BLOCKS_PER_TASK] for i in range(0, len(runs), BLOCKS_PER_TASK)]
+        shared = self if operand is None else (self, operand.astype(np.float32))
+        result_cells = self.source.n_samples**2 if operand is None else operand.size
+        task_bytes = 12 * (len(runs[0]) * width + result_cells)
+        return runner.map(function, shared, tasks, label="Ancestry axes", task_bytes=task_bytes)
 
     def read(self, variants: Indices) -> Floats:
         return features(self.source.read(variants), self.similarity)
@@ -74,16 +86,14 @@ def decompose(panel: Panel, count: int, runner: Runner) -> Spectrum:
 
 def marker_shares(panel: Panel, vectors: Floats, runner: Runner) -> Floats:
     """Each marker's share of each axis's variance, as (markers, axes)."""
-    shared = panel, vectors.astype(np.float32)
-    parts = runner.map(_squared_loadings, shared, panel.tasks(), label="Ancestry loadings")
-    squares = np.concatenate(list(parts), dtype=np.float64)
+    squares = np.concatenate(list(panel.map(_squared_loadings, vectors, runner)), dtype=np.float64)
     return squares / squares.sum(axis=0)
 
 
 def _exact(panel: Panel, count: int, runner: Runner) -> tuple[Floats, Floats, float, float]:
     n_samples = panel.source.n_samples
     gram = np.zeros((n_samples, n_samples))
-    for part in runner.map(_gram, panel, panel.tasks(), label="Ancestry axes"):
+    for part in panel.map(_gram, None, runner):
         gram += part
     values, vectors = eigh(gram, subset_by_index=(n_samples - count, n_samples - 1))
     return vectors[:, ::-1], values[::-1], float(np.trace(gram)), float(np.vdot(gram, gram))
@@ -141,9 +151,8 @@ def _tidy(vectors: Floats) -> Floats:
 
 def _multiply(panel: Panel, rows: Floats, runner: Runner) -> tuple[Floats, float]:
     """The rows times the similarity matrix, and that matrix's trace."""
-    shared = panel, rows.astype(np.float32)
     image, trace = np.zeros(rows.shape), 0.0
-    for part, squares in runner.map(_product, shared, panel.tasks(), label="Ancestry axes"):
+    for part, squares in panel.map(_product, rows, runner):
         image += part
         trace += squares
     return image, trace
@@ -159,7 +168,7 @@ def _product(shared: tuple[Panel, Floats], task: list[Indices]) -> tuple[Floats,
 
 
 def _gram(panel: Panel, task: list[Indices]) -> Floats:
-    return np.sum([values.T @ values for values in map(panel.read, task)], axis=0)
+    return reduce(iadd, (values.T @ values for values in map(panel.read, task)))
 
 
 def _squared_loadings(shared: tuple[Panel, Floats], task: list[Indices]) -> Floats:

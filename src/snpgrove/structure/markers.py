@@ -8,7 +8,8 @@ from snpgrove.arrays import Floats, Indices, Mask, evenly_spaced
 from snpgrove.cohort.filters import usable_variants
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.linkage.correlation import CentredSource
+from snpgrove.io.source import Selection
+from snpgrove.linkage.correlation import CentredSource, linkage_samples
 from snpgrove.linkage.pruning import prune
 from snpgrove.options import Options
 
@@ -24,10 +25,10 @@ PRUNING_R_SQUARED = 0.2
 LISTED_R_SQUARED = 0.5  # lets a list through that its author has already pruned
 CHANCE_CHI_SQUARED = 16.0  # unlinked pairs reach an r² of this over the samples by chance
 
-# An axis is local when a run of neighbouring markers holds this share of its variance, and this
-# many times the share that their number would explain.
+# An axis is local when a run of neighbouring markers holds this share of its variance, and its
+# markers weigh on average this many times as much as the others.
 LOCAL_SHARE = 0.2
-LOCAL_ENRICHMENT = 5.0
+LOCAL_ENRICHMENT = 6.0
 FEWEST_LOCATED_MARKERS = 200  # among fewer, a true axis also rests on a handful
 HEAVY_LOADING = 2.0  # times the mean share
 
@@ -44,7 +45,7 @@ def choose_markers(cohort: Cohort, options: Options, runner: Runner) -> Indices:
         candidates = _thin(cohort, CANDIDATES_PER_MARKER * limit, options, runner)
     usable = usable_variants(source, candidates, options, runner)
     kept = prune(
-        CentredSource(source),
+        CentredSource(Selection(source, samples=linkage_samples(source.n_samples))),
         usable,
         cohort.chromosomes,
         runner,
@@ -77,7 +78,9 @@ def _dominant_region(shares: Floats, chromosomes: Indices) -> slice:
     for width in 2 ** np.arange(int(np.log2(len(shares)))):
         ends = np.minimum(starts + width, chromosome_ends)
         held = cumulative[ends] - cumulative[starts]
-        excess = (held - LOCAL_ENRICHMENT * (ends - starts) / len(shares)) * (held >= LOCAL_SHARE)
+        weight = LOCAL_ENRICHMENT * (ends - starts)
+        needed = weight / (weight + len(shares) - (ends - starts))
+        excess = (held - needed) * (held >= LOCAL_SHARE)
         best = excess.argmax()
         if excess[best] > most_excess:
             region, most_excess = slice(best, ends[best]), excess[best]
