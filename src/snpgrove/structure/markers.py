@@ -29,6 +29,8 @@ CHANCE_CHI_SQUARED = 16.0  # unlinked pairs reach an r² of this over the sample
 # markers weigh on average this many times as much as the others.
 LOCAL_SHARE = 0.2
 LOCAL_ENRICHMENT = 6.0
+WIDEST_REGION = 2 / 3  # of the markers
+REGION_WIDTHS = 24
 FEWEST_LOCATED_MARKERS = 200  # among fewer, a true axis also rests on a handful
 HEAVY_LOADING = 2.0  # times the mean share
 
@@ -75,7 +77,7 @@ def _dominant_region(shares: Floats, chromosomes: Indices) -> slice:
     boundaries = np.append(np.flatnonzero(np.diff(chromosomes)) + 1, len(shares))
     chromosome_ends = boundaries[np.searchsorted(boundaries, starts, side="right")]
     region, most_excess = slice(0), 0.0
-    for width in 2 ** np.arange(int(np.log2(len(shares)))):
+    for width in np.geomspace(1, WIDEST_REGION * len(shares), REGION_WIDTHS).astype(int):
         ends = np.minimum(starts + width, chromosome_ends)
         held = cumulative[ends] - cumulative[starts]
         weight = LOCAL_ENRICHMENT * (ends - starts)
