@@ -1,0 +1,1 @@
+"""The experiments of Zhao et al. 2012, rebuilt with snpgrove's own functions."""

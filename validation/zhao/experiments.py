@@ -1,0 +1,99 @@
+"""Which analyses each table compares, and on how many data sets and trees."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from validation.zhao import rates
+from validation.zhao.figures import save_histograms
+from validation.zhao.methods import METHODS
+from validation.zhao.simulations import RAW, SCALED, simulate_ranks
+
+MAIN_METHODS = ("none", "eigenstrat", "mds")
+HEADLINE = (1, "moderate")
+PAPER = {"none": (0.446, 0.827), "eigenstrat": (0.808, 0.048), "mds": (0.830, 0.092)}
+HEADLINE_DATA_SETS, HEADLINE_TREES = 1000, 1000
+DATA_SETS = 200
+R_DATA_SETS, R_TREES = 80, 100
+
+MODERATE = [(scenario, "moderate") for scenario in (1, 2, 3)]
+EXTREME = [(scenario, "extreme") for scenario in (1, 2, 3)]
+ADMIXED = [(4, "moderate"), (4, "extreme")]
+# A variant of the analysis, the analysis that it is set against, and the settings.
+SIDE_EXPERIMENTS = [
+    ("ordinal", "eigenstrat", [HEADLINE]),
+    ("multinomial", "eigenstrat", [HEADLINE]),
+    ("imse", "none", MODERATE),
+    ("predictors", "none", [HEADLINE]),
+    ("trait", "eigenstrat", [HEADLINE, (1, "extreme")]),
+    ("twenty", "eigenstrat", [HEADLINE]),
+    ("phylo", "mds", [(3, "extreme")]),
+    ("dosage", "guess", [HEADLINE]),
+]
+
+
+def headline(folder):
+    """Scenario 1, moderate, beside the only simulated figures in the paper's text."""
+    found = simulate_ranks(folder, HEADLINE, MAIN_METHODS, HEADLINE_DATA_SETS, HEADLINE_TREES)
+    rows = []
+    for name, ranks in found.items():
+        paper = dict(zip(rates.headline(ranks[SCALED]), PAPER[name], strict=True))
+        for source, row in [
+            ("paper", {column: f"{value:.3f}"[1:] for column, value in paper.items()}),
+            ("snpgrove, scaled", rates.headline(ranks[SCALED])),
+            ("snpgrove, raw", rates.headline(ranks[RAW])),
+        ]:
+            rows.append({"Method": METHODS[name].label, "Source": source, **row})
+    return pd.DataFrame(rows)
+
+
+def paper_table(folder, settings, trees):
+    """One of Tables 1 to 3; each setting's histograms go into the folder."""
+    rows = []
+    for setting in settings:
+        size = (HEADLINE_DATA_SETS, HEADLINE_TREES) if setting == HEADLINE else (DATA_SETS, trees)
+        found = simulate_ranks(folder, setting, MAIN_METHODS, *size)
+        scaled = {name: ranks[SCALED] for name, ranks in found.items()}
+        path = folder / "ranks-{}-{}.png".format(*setting)
+        save_histograms(scaled, f"Scenario {_describe(setting)}", path)
+        rows += [
+            {"Scenario": _describe(setting), "Method": METHODS[name].label}
+            | rates.every_rate(ranks)
+            for name, ranks in scaled.items()
+        ]
+    return pd.DataFrame(rows)
+
+
+def side_experiments(folder, trees):
+    rows = []
+    for name, baseline, settings in SIDE_EXPERIMENTS:
+        for setting in settings:
+            found = simulate_ranks(folder, setting, (name, baseline), DATA_SETS, trees)
+            ranks, against = found[name][SCALED], found[baseline][SCALED]
+            row = {"Analysis": METHODS[name].label, "Scenario": _describe(setting)}
+            row |= rates.headline(ranks) | {"Against": METHODS[baseline].label}
+            rows.append(row | rates.paired_differences(ranks, against))
+    return pd.DataFrame(rows)
+
+
+def against_r(folder):
+    """R's randomForest beside ours on the same data sets. A second seed shows what chance does."""
+    engines = {"snpgrove": ("snpgrove", 0), "snpgrove, second seed": ("snpgrove", 1)}
+    engines["randomForest"] = ("randomForest", 0)
+    rows = []
+    for name, (label, engine) in product(("none", "eigenstrat"), engines.items()):
+        ours, ranks = (
+            simulate_ranks(folder, HEADLINE, [name], R_DATA_SETS, R_TREES, *which)[name][SCALED]
+            for which in (engines["snpgrove"], engine)
+        )
+        row = {"Method": METHODS[name].label, "Forest": label} | rates.headline(ranks)
+        if label != "snpgrove":
+            row |= rates.paired_differences(ranks, ours)
+            row["Rank correlation"] = f"{np.corrcoef(ours.ravel(), ranks.ravel())[0, 1]:.2f}"
+        rows.append(row)
+    return pd.DataFrame(rows).fillna("")
+
+
+def _describe(setting):
+    return "{}, {}".format(*setting)
