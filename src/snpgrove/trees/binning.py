@@ -5,11 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from snpgrove.arrays import Array, Floats, Indices
-from snpgrove.jit import kernel
-from snpgrove.trees.routines import routine
+from snpgrove.execution.runner import Runner
+from snpgrove.jit import kernel, routine
 
+ONE_THREAD = Runner()
 MAX_BINS = 255
-BLOCK_VALUES = 1 << 18  # sorted at a time
+BLOCK_VALUES = 1 << 18  # binned at a time
+FEWEST_BLOCK_FEATURES = 64  # fills a cache line of an int8 array of (samples, features)
+FEW = 16  # whole numbers in so short a range are looked for one by one, with no sorting
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,9 @@ class Binned:
         return Binned(*(np.ascontiguousarray(array[features]) for array in arrays))
 
 
-def bin_columns(values: Array, max_bins: int, cuts: Floats | None = None) -> Binned:
+def bin_columns(
+    values: Array, max_bins: int, cuts: Floats | None = None, *, runner: Runner = ONE_THREAD
+) -> Binned:
     """Bin (features, samples) values, int8 or float32, none of them missing.
 
     A feature with at most `max_bins` distinct values gets a bin for each. Any other is first cut
@@ -35,21 +40,73 @@ def bin_columns(values: Array, max_bins: int, cuts: Floats | None = None) -> Bin
     """
     if not 2 <= max_bins <= MAX_BINS:
         raise ValueError(f"max_bins must be from 2 to {MAX_BINS}, not {max_bins}")
-    features, samples = values.shape
-    cuts = np.empty((features, 0), np.float32) if cuts is None else cuts
-    cuts = np.sort(np.ascontiguousarray(cuts, np.float32))
-    codes = np.empty((features, samples), np.uint8)
-    sizes = np.empty(features, np.int32)
-    edges = np.full((features, max_bins), np.inf, np.float32)
-    means = np.zeros((features, max_bins), np.float32)
-    step = max(1, BLOCK_VALUES // samples)
-    for start in range(0, features, step):
-        part = slice(start, start + step)
-        block = np.ascontiguousarray(values[part], np.float32)
-        ends = np.empty((2, max_bins + 1), np.int64)
-        _place_edges(np.sort(block), cuts[part], ends, sizes[part], edges[part], means[part])
-        _encode(block, edges[part], codes[part])
-    return Binned(codes, sizes, edges, means)
+    cuts = np.empty((len(values), 0), np.float32) if cuts is None else cuts
+    shared = values, max_bins, np.sort(np.ascontiguousarray(cuts, np.float32))
+    binned, parts = _unfilled(values, max_bins), _blocks(values)
+    for part, block in zip(
+        parts, runner.map(_bin_block, shared, parts, label="Binning"), strict=True
+    ):
+        binned.codes[part], binned.sizes[part] = block.codes, block.sizes
+        binned.edges[part], binned.means[part] = block.edges, block.means
+    return binned
+
+
+def encode(values: Array, edges: Floats) -> Array:
+    """The codes of new (features, samples) values, by the edges of an earlier binning."""
+    codes = np.empty(values.shape, np.uint8)
+    for part in _blocks(values):
+        _encode(_in_rows(values[part]).astype(np.float32), edges[part], codes[part])
+    return codes
+
+
+def _blocks(values: Array) -> list[slice]:
+    step = max(FEWEST_BLOCK_FEATURES, BLOCK_VALUES // values.shape[1])
+    return [slice(start, start + step) for start in range(0, len(values), step)]
+
+
+def _unfilled(values: Array, max_bins: int) -> Binned:
+    edges = np.full((len(values), max_bins), np.inf, np.float32)
+    sizes = np.empty(len(values), np.int32)
+    return Binned(np.empty(values.shape, np.uint8), sizes, edges, np.zeros(edges.shape, np.float32))
+
+
+def _bin_block(shared: tuple[Array, int, Floats], part: slice) -> Binned:
+    values, max_bins, cuts = shared
+    block = _in_rows(values[part])
+    binned = _unfilled(block, max_bins)
+    if block.dtype == np.int8 and int(block.max()) - int(block.min()) < min(max_bins, FEW):
+        _bin_few(block, binned.codes, binned.sizes, binned.edges, binned.means)
+    else:
+        block, scratch = block.astype(np.float32, copy=False), np.empty((2, max_bins + 1), np.int64)
+        _place_edges(np.sort(block), cuts[part], scratch, binned.sizes, binned.edges, binned.means)
+        _encode(block, binned.edges, binned.codes)
+    return binned
+
+
+def _in_rows(block: Array) -> Array:
+    """A C-ordered copy. Columns of a wide array are gathered first, to transpose in the cache."""
+    return np.ascontiguousarray(block.copy(order="K"))
+
+
+@kernel
+def _bin_few(values: Array, codes: Array, sizes: Array, edges: Array, means: Array) -> None:
+    for feature in range(len(values)):
+        row, out = values[feature], codes[feature]
+        low = high = row[0]
+        for sample in range(len(row)):
+            low, high, out[sample] = min(low, row[sample]), max(high, row[sample]), 0
+        means[feature, 0], size = low, 1
+        for number in range(low + 1, high + 1):
+            value, found = np.int8(number), False
+            for sample in range(len(row)):
+                found |= row[sample] == value
+            if found:
+                for sample in range(len(row)):
+                    out[sample] += row[sample] >= value
+                edges[feature, size - 1] = (means[feature, size - 1] + value) / 2
+                means[feature, size] = value
+                size += 1
+        sizes[feature] = size
 
 
 @kernel
@@ -91,14 +148,12 @@ def _place_edges(
 @routine
 def _count_up_to(row: Array, value: float) -> int:
     """How many of the sorted values are not above this one."""
-    low, high = 0, len(row)
-    while low < high:
-        middle = (low + high) // 2
-        if row[middle] <= value:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+    low, length = 0, len(row)
+    while length > 1:
+        half = length >> 1
+        low += half * (row[low + half] <= value)
+        length -= half
+    return low + (row[low] <= value)
 
 
 @routine

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from snpgrove.arrays import Array, Floats, random_stream
-from snpgrove.jit import kernel
+from snpgrove.jit import kernel, routine
 from snpgrove.trees.binning import Binned
 from snpgrove.trees.chance import random_below
 from snpgrove.trees.exact import best_of_feature
@@ -23,9 +23,9 @@ from snpgrove.trees.layout import (
     as_features,
     new_work,
 )
-from snpgrove.trees.routines import routine
+from snpgrove.trees.search import Search, boosting_search
 
-ROUNDS_AT_ONCE = 256  # between them, Python can be interrupted
+NODES_AT_ONCE = 1024  # between them, Python can be interrupted
 MAX_ODDS = 1e100
 
 
@@ -43,6 +43,7 @@ class BoostingSettings:
     keep_trees: bool = False
     max_depth: int | None = None
     track_oob: bool = False  # compute oob_error, if the bag leaves samples out
+    exact: bool = False  # search with unrounded residuals, as any weights but 1 need
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,8 @@ def fit_boosting(
     root gain on the initial outcome equal to its entry. An entry of NaN leaves them as they are.
     """
     count, samples = binned.codes.shape
-    truth = np.ascontiguousarray(outcome, np.float64)
-    weights = np.ones(samples) if weights is None else np.ascontiguousarray(weights, np.float64)
+    truth = np.array(outcome, np.float64)
+    weights = np.ones(samples) if weights is None else np.array(weights, np.float64)
     bernoulli = settings.loss == "bernoulli"
     mean = float(np.average(truth, weights=weights))
     start = min(max(mean, 1e-15) / max(1 - mean, 1e-15), MAX_ODDS) if bernoulli else mean
@@ -111,12 +112,14 @@ def fit_boosting(
         factors = np.divide(entry_gains, gains, out=np.zeros(count), where=gains > 0)
         factors[np.isnan(entry_gains)] = 1.0
         features = as_features(binned, factors)
+    search = boosting_search(features, settings.exact or bool((weights != 1).any()))
     groups, improvement = [], 0.0
-    for done in range(0, settings.n_trees, ROUNDS_AT_ONCE):
-        rounds = min(ROUNDS_AT_ONCE, settings.n_trees - done)
+    step = max(1, NODES_AT_ONCE // tree_size)
+    for done in range(0, settings.n_trees, step):
+        rounds = min(step, settings.n_trees - done)
         nodes, values = np.empty(rounds * tree_size, NODE), np.empty((rounds * tree_size, 1))
         starts = np.zeros(rounds + 1, np.int64)
-        grown, fall = _boost(features, sample, rules, work, model, nodes, values, starts)
+        grown, fall = _boost(search, features, sample, rules, work, model, nodes, values, starts)
         groups.append(Trees(nodes[: starts[grown]], values[: starts[grown]], starts[: grown + 1]))
         improvement += fall
         if grown < rounds:
@@ -156,6 +159,7 @@ def _root_gains(
 
 @kernel
 def _boost(
+    search: Search,
     features: Features,
     sample: Sample,
     rules: Rules,
@@ -172,7 +176,7 @@ def _boost(
         _set_gradients(model, sample.outcome[0])
         _draw_bag(work.random, sample.rows, model.bag_size)
         start = starts[done]
-        size = grow_tree(features, bag, rules, work, nodes[start:], values[start:])
+        size = grow_tree(search, features, bag, rules, work, nodes[start:], values[start:])
         tree, steps = nodes[start : start + size], values[start : start + size, 0]
         if tree[0].feature == NONE:
             return done, fall

@@ -3,7 +3,7 @@
 import numpy as np
 
 from snpgrove.arrays import Array
-from snpgrove.trees.routines import routine
+from snpgrove.jit import routine
 
 
 @routine

@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 
 from snpgrove.arrays import Array
+from snpgrove.jit import routine
 from snpgrove.trees.chance import draw_next
-from snpgrove.trees.layout import LINE, NONE, Features, Rules, Work
-from snpgrove.trees.routines import routine
+from snpgrove.trees.layout import LINE, NONE, Features, Rules, Sample, Work
 
 SUM, WEIGHT, COUNT = 0, 1, 2  # a histogram's last axis
 ROUNDING = 1e-10  # relative differences below this are rounding error
 
 
 @routine
-def search_exactly(features: Features, rows: Array, rules: Rules, work: Work, node: Any) -> None:
+def search_exactly(
+    search: None, features: Features, sample: Sample, rules: Rules, work: Work, node: Any
+) -> None:
     """Set the node's feature, bin and gain. Candidates come in random order, so ties are fair."""
-    best = -1.0
+    best, rows = -1.0, sample.rows[node.start : node.stop]
     for drawn in range(rules.mtry):
         feature = draw_next(work.random, work.order, drawn)
         gain, cut = best_of_feature(features, feature, rows, rules, work, node)

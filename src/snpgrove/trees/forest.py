@@ -5,10 +5,11 @@ from math import isqrt
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, random_stream
+from snpgrove.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.execution.runner import Runner
 from snpgrove.jit import kernel
-from snpgrove.trees.binning import Binned
+from snpgrove.trees import correlated
+from snpgrove.trees.binning import ONE_THREAD, Binned
 from snpgrove.trees.grower import grow_tree
 from snpgrove.trees.layout import (
     NODE,
@@ -22,8 +23,17 @@ from snpgrove.trees.layout import (
     as_features,
     new_work,
 )
-from snpgrove.trees.permutation import loss_rises
-from snpgrove.trees.prediction import out_of_bag_leaves
+from snpgrove.trees.permutation import Scored, free_donors, loss_rises
+from snpgrove.trees.prediction import branches, find_leaves
+from snpgrove.trees.search import Search, forest_search
+
+# A batch of trees is one task, with one shuffle of the features.
+MOST_BATCH_TREES = 16
+FEWEST_BATCHES = 8
+MOST_BATCH_ROWS = 2**20
+IMPORTANCES = "gain", "permutation", "permutation-scaled", "sandri", "meng", "conditional"
+
+Sums = dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -38,9 +48,11 @@ class ForestSettings:
     max_leaves: int | None = None
     class_weights: tuple[float, ...] | None = None  # the classes' priors
     cutoffs: tuple[float, ...] | None = None  # the class is the largest vote share / cutoff
-    importance: str = "gain"
-    keep_trees: bool = False
+    importance: str = "gain"  # one of IMPORTANCES
+    keep_trees: bool = False  # under sandri, feature f + features is the copy of f
     count_copies: bool = True  # bootstrap duplicates add to a regression node's size
+    partner_r2: float = 0.1  # features this correlated are partners, for meng and conditional
+    exact: bool = False  # search with unrounded residuals, as weights and three classes need
 
 
 @dataclass(frozen=True)
@@ -58,10 +70,9 @@ class ForestFit:
 class _Job:
     features: Features
     truth: Floats
-    outputs: Floats
     weights: Floats
     classes: int
-    rules: Rules
+    partners: Mask
     settings: ForestSettings
     seed: int
 
@@ -74,53 +85,122 @@ def fit_forest(
     *,
     classes: int = 0,
     weights: Floats | None = None,
-    runner: Runner = Runner(),  # noqa: B008
+    runner: Runner = ONE_THREAD,
 ) -> ForestFit:
-    """Fit to a quantitative outcome, or to class numbers from 0 to `classes` − 1."""
-    count, samples = binned.codes.shape
-    truth = np.ascontiguousarray(outcome, np.float64)
-    weights = np.ones(samples) if weights is None else np.asarray(weights, np.float64)
+    """Fit to a quantitative outcome, or to class numbers below `classes`. Weights are positive."""
+    features, samples = as_features(binned), len(outcome)
+    truth = np.array(outcome, np.float64)
+    weights = np.ones(samples) if weights is None else np.array(weights, np.float64)
     if settings.class_weights is not None:
         labels = truth.astype(np.intp)
         priors = np.array(settings.class_weights) / sum(settings.class_weights)
-        weights = weights * priors[labels] * samples / np.bincount(labels)[labels]
-    outputs = truth[None] if classes <= 2 else (truth == np.arange(classes)[:, None]) * 1.0
-    rules = _rules(settings, count, classes)
-    job = _Job(as_features(binned), truth, outputs, weights, classes, rules, settings, seed)
-    step = max(1, min(16, 2**20 // samples))
-    starts = range(0, settings.n_trees, step)
-    batches = [range(start, min(start + step, settings.n_trees)) for start in starts]
-    totals: dict[str, Array] = {}
+        weights *= priors[labels] * samples / np.bincount(labels)[labels]
+        weights = np.ones(samples) if np.allclose(weights, 1, rtol=1e-9, atol=0) else weights
+    partners = np.empty((0, 0), bool)
+    if settings.importance in ("meng", "conditional"):
+        partners = correlated.find_partners(features, settings.partner_r2)
+    job = _Job(features, truth, weights, classes, partners, settings, seed)
+    trees = range(settings.n_trees)
+    step = max(1, min(MOST_BATCH_TREES, len(trees) // FEWEST_BATCHES, MOST_BATCH_ROWS // samples))
+    batches = [trees[start : start + step] for start in trees[::step]]
+    totals: Sums = {}
     kept = []
-    for sums, trees in runner.map(_fit_batch, job, batches, label="Growing trees"):
+    task_bytes = 4 * binned.codes.size + 4 * step * samples * NODE.itemsize
+    for sums, grown in runner.map(
+        _fit_batch, job, batches, label="Growing trees", task_bytes=task_bytes
+    ):
         totals = {name: totals.get(name, 0) + value for name, value in sums.items()}
-        kept += [trees] if trees is not None else []
-    gain = totals["gain"] / settings.n_trees * (2 if classes == 2 else 1)
-    raw = scaled = None
-    if "rises" in totals:
-        raw = totals["rises"] / settings.n_trees
-        variance = np.maximum(totals["squares"] / settings.n_trees - raw**2, 0)
-        error = np.sqrt(variance / settings.n_trees)
-        scaled = raw / np.where(error < np.finfo(float).eps, 1, error)
-    seen = totals["seen"] > 0
-    prediction = totals["predictions"] / np.where(seen, totals["seen"], np.nan)[:, None]
-    if classes:
-        cutoffs = np.array(settings.cutoffs or 1.0)
-        losses = np.argmax(totals["votes"] / cutoffs, axis=1) != truth
-        prediction = class_shares(prediction)
-    else:
-        prediction = prediction[:, 0]
-        losses = (prediction - truth) ** 2
-    measures = {"gain": gain, "permutation": raw, "permutation-scaled": scaled}
+        kept += [] if grown is None else [grown]
     return ForestFit(
-        measures[settings.importance], gain, raw, scaled, float(losses[seen].mean()), prediction,
-        Trees.joined(kept) if kept else None,
-    )  # fmt: skip
+        *_importances(job, totals), *_out_of_bag(job, totals), Trees.joined(kept) if kept else None
+    )
 
 
 def class_shares(values: Floats) -> Floats:
     """One column for each class. Trees for two classes hold only the second's share."""
     return np.hstack([1 - values, values]) if values.shape[1] == 1 else values
+
+
+def draw_bootstraps(random: np.random.Generator, trees: int, samples: int) -> Indices:
+    """(trees, samples): how often each sample is drawn for each tree."""
+    draws = random.integers(samples, size=(trees, samples))
+    return np.array([np.bincount(row, minlength=samples) for row in draws], np.int32)
+
+
+def _importances(job: _Job, totals: Sums) -> tuple[Floats, Floats, Floats | None, Floats | None]:
+    trees, measure, count = job.settings.n_trees, job.settings.importance, len(job.features.sizes)
+    gains = totals["gain"] / trees * (2 if job.classes == 2 else 1)
+    gain = gains[:count]
+    if "rises" not in totals:
+        return gain - gains[count:] if measure == "sandri" else gain, gain, None, None
+    raw = totals["rises"] / trees
+    error = np.sqrt(np.maximum(totals["squares"] / trees - raw**2, 0) / trees)
+    scaled = raw / np.where(error < np.finfo(float).eps, 1, error)
+    if measure == "meng":
+        return correlated.mean_with_fewest_rivals(totals["by rivals"]), gain, raw, scaled
+    return scaled if measure == "permutation-scaled" else raw, gain, raw, scaled
+
+
+def _out_of_bag(job: _Job, totals: Sums) -> tuple[float, Floats]:
+    seen = totals["seen"] > 0
+    prediction = totals["predictions"] / np.where(seen, totals["seen"], np.nan)[:, None]
+    if job.classes:
+        # Tied votes go to a random class, as in randomForest.
+        jitter = 1e-9 * random_stream(job.seed, "votes").random(totals["votes"].shape)
+        votes = (totals["votes"] + jitter) / np.array(job.settings.cutoffs or 1.0)
+        losses, prediction = np.argmax(votes, axis=1) != job.truth, class_shares(prediction)
+    else:
+        losses, prediction = (prediction[:, 0] - job.truth) ** 2, prediction[:, 0]
+    return float(losses[seen].mean()) if seen.any() else np.nan, prediction
+
+
+def _fit_batch(job: _Job, batch: range) -> tuple[Sums, Trees | None]:
+    random = random_stream(job.seed, "forest", batch.start)
+    features, samples = job.features, len(job.truth)
+    copies = draw_bootstraps(random, len(batch), samples)
+    if job.settings.importance == "sandri":
+        features = correlated.with_permuted_copies(features, random)
+    trees = _grow_batch(job, features, copies, random)
+    forks, left_out = branches(trees), copies == 0
+    leaves = find_leaves(forks, trees.starts, features.codes, left_out)
+    sums = {"gain": trees.gains(len(features.sizes)), "seen": left_out.sum(axis=0)}
+    sums["predictions"] = (trees.values.take(leaves, axis=0) * left_out[..., None]).sum(axis=0)
+    answers = trees.values[:, 0]
+    if job.classes:
+        shares = class_shares(trees.values)
+        answers = np.argmax(shares + 1e-9 * random.random(shares.shape), axis=1).astype(float)
+        votes = np.where(left_out, answers[leaves], NONE)
+        sums["votes"] = np.array([(votes == label).sum(axis=0) for label in range(job.classes)]).T
+    if job.settings.importance not in ("gain", "sandri"):
+        scored = Scored(forks, answers, features.codes, job.truth, job.classes > 0)
+        sums |= _permute_batch(job, trees, scored, leaves, random)
+    return sums, trees if job.settings.keep_trees else None
+
+
+def _permute_batch(
+    job: _Job, trees: Trees, scored: Scored, leaves: Indices, random: np.random.Generator
+) -> Sums:
+    measure, count = job.settings.importance, len(scored.codes)
+    sums = {"rises": np.zeros(count), "squares": np.zeros(count)}
+    if measure == "meng":
+        sums["by rivals"] = np.zeros((2, job.partners.sum(axis=1).max() + 1, count))
+    for index, root in enumerate(trees.starts[:-1]):
+        tree, rows = (
+            trees.nodes[root : trees.starts[index + 1]],
+            np.flatnonzero(leaves[index] != NONE),
+        )
+        if len(rows) == 0:
+            continue
+        if measure == "conditional":
+            donors = correlated.conditional_donors(tree, rows, scored.codes, job.partners, random)
+        else:
+            donors = free_donors(rows, count, random)
+        rises = loss_rises(scored, root, len(tree), leaves[index], donors)
+        sums["rises"] += rises
+        sums["squares"] += rises**2
+        if measure == "meng":
+            correlated.rises_by_rivals(tree, rises, job.partners, sums["by rivals"])
+    return sums
 
 
 def _rules(settings: ForestSettings, features: int, classes: int) -> Rules:
@@ -136,60 +216,46 @@ def _rules(settings: ForestSettings, features: int, classes: int) -> Rules:
     )
 
 
-def _fit_batch(job: _Job, batch: range) -> tuple[dict[str, Array], Trees | None]:
-    random = random_stream(job.seed, "forest", batch.start)
-    codes = job.features.codes
-    count, samples = codes.shape
-    draws = random.integers(samples, size=(len(batch), samples))
-    copies = np.array([np.bincount(row, minlength=samples) for row in draws], np.int32)
-    capacity = 2 * len(batch) * min(samples, job.rules.max_leaves)
-    nodes, values = np.empty(capacity, NODE), np.empty((capacity, len(job.outputs)))
-    starts = np.zeros(len(batch) + 1, np.int64)
-    sample = Sample(job.outputs, np.empty(samples), *np.empty((2, samples), np.int32))
-    work = new_work(job.features, len(job.outputs), random)
-    count_copies = job.settings.count_copies and not job.classes
-    _grow_trees(
-        job.features, sample, job.rules, work, job.weights, copies, count_copies,
-        nodes, values, starts,
-    )  # fmt: skip
-    trees = Trees(nodes[: starts[-1]], values[: starts[-1]], starts)
-    leaves = out_of_bag_leaves(trees, codes, copies)
-    out = leaves != NONE
-    sums = {"gain": trees.gains(count), "seen": out.sum(axis=0)}
-    sums["predictions"] = (trees.values[leaves] * out[..., None]).sum(axis=0)
-    answers = trees.values[:, 0]
-    if job.classes:
-        shares = class_shares(trees.values)
-        answers = np.argmax(shares + 1e-9 * random.random(shares.shape), axis=1).astype(float)
-        votes = answers[leaves][..., None] == np.arange(job.classes)
-        sums["votes"] = (votes & out[..., None]).sum(axis=0)
-    if job.settings.importance != "gain":
-        rises = loss_rises(trees, answers, codes, job.truth, leaves, job.classes, random)
-        sums |= {"rises": rises.sum(axis=0), "squares": (rises**2).sum(axis=0)}
-    return sums, trees if job.settings.keep_trees else None
+def _grow_batch(
+    job: _Job, features: Features, copies: Indices, random: np.random.Generator
+) -> Trees:
+    settings, samples = job.settings, len(job.truth)
+    rules = _rules(settings, len(job.features.sizes), job.classes)
+    outputs = job.truth[None]
+    if job.classes > 2:
+        outputs = (job.truth == np.arange(job.classes)[:, None]).astype(np.float64)
+    exact = settings.exact or len(outputs) > 1 or bool((job.weights != 1).any())
+    search = forest_search(features, rules.mtry, exact, random)
+    work = new_work(features, len(outputs), random)
+    capacity = 2 * len(copies) * min(samples, rules.max_leaves)
+    nodes, values = np.empty(capacity, NODE), np.empty((capacity, len(outputs)))
+    starts = np.zeros(len(copies) + 1, np.int64)
+    sizes = copies if settings.count_copies and not job.classes else np.ones_like(copies)
+    weights, rows = copies * job.weights, np.empty(samples, np.int32)
+    _grow_trees(search, features, rules, work, outputs, weights, sizes, rows, nodes, values, starts)
+    return Trees(nodes[: starts[-1]], values[: starts[-1]], starts)
 
 
 @kernel
 def _grow_trees(
+    search: Search,
     features: Features,
-    sample: Sample,
     rules: Rules,
     work: Work,
+    outputs: Floats,
     weights: Floats,
-    copies: Indices,
-    count_copies: bool,
+    sizes: Indices,
+    rows: Indices,
     nodes: Array,
     values: Array,
     starts: Array,
 ) -> None:
-    for tree in range(len(copies)):
+    for tree in range(len(weights)):
         size = 0
-        for row in range(len(weights)):
-            sample.weights[row] = weights[row] * copies[tree, row]
-            sample.copies[row] = copies[tree, row] if count_copies else 1
-            sample.rows[size] = row
-            size += sample.weights[row] > 0
-        bag = Sample(sample.outcome, sample.weights, sample.copies, sample.rows[:size])
+        for row in range(weights.shape[1]):
+            rows[size] = row
+            size += weights[tree, row] > 0
+        bag = Sample(outputs, weights[tree], sizes[tree], rows[:size])
         start = starts[tree]
-        grown = grow_tree(features, bag, rules, work, nodes[start:], values[start:])
+        grown = grow_tree(search, features, bag, rules, work, nodes[start:], values[start:])
         starts[tree + 1] = start + grown

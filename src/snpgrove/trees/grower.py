@@ -8,14 +8,20 @@ from typing import Any
 import numpy as np
 
 from snpgrove.arrays import Array
-from snpgrove.trees.exact import search_exactly
+from snpgrove.jit import routine
 from snpgrove.trees.layout import LINE, NONE, UNLIMITED, Features, Rules, Sample, Work
-from snpgrove.trees.routines import routine
+from snpgrove.trees.search import Search, search_node
 
 
 @routine
 def grow_tree(
-    features: Features, sample: Sample, rules: Rules, work: Work, nodes: Array, values: Array
+    search: Search,
+    features: Features,
+    sample: Sample,
+    rules: Rules,
+    work: Work,
+    nodes: Array,
+    values: Array,
 ) -> int:
     """Fill `nodes` and `values` from the start, and return the number of nodes.
 
@@ -28,7 +34,7 @@ def grow_tree(
         for index in range(searched, count):
             node = nodes[index]
             if node.depth < rules.max_depth and centre(sample, rules, work, node, values[index]):
-                search_exactly(features, sample.rows[node.start : node.stop], rules, work, node)
+                search_node(search, features, sample, rules, work, node)
             if node.feature != NONE:
                 work.pending[waiting] = index
                 waiting += 1
@@ -62,14 +68,15 @@ def open_node(sample: Sample, node: Any, value: Array, start: int, stop: int, de
         value[output] = total / weight
     node.feature = node.left = NONE
     node.bin, node.depth, node.start, node.stop = 0, depth, start, stop
-    node.weight, node.gain, node.slope = weight, 0.0, 0.0
+    node.weight = weight
+    node.spread = node.gain = node.slope = 0.0
 
 
 @routine
 def centre(sample: Sample, rules: Rules, work: Work, node: Any, value: Array) -> bool:
     """Lay out the node's residuals and weights for a search; false if it may not be split."""
     rows = sample.rows[node.start : node.stop]
-    varied, size = False, 0
+    varied, size, spread = False, 0, 0.0
     for output in range(len(value)):
         outcome, residuals, mean = sample.outcome[output], work.residuals[output], value[output]
         first, size = outcome[rows[0]], 0
@@ -77,8 +84,10 @@ def centre(sample: Sample, rules: Rules, work: Work, node: Any, value: Array) ->
             row = np.uint32(rows[place])
             work.masses[place] = sample.weights[row]
             residuals[place] = sample.weights[row] * (outcome[row] - mean)
+            spread += abs(residuals[place])
             varied |= outcome[row] != first
             size += sample.copies[row]
+    node.spread = spread
     return varied and size > rules.min_node_size
 
 

@@ -21,6 +21,7 @@ NODE = np.dtype(
         ("start", np.int32),  # the node's span in Sample.rows
         ("stop", np.int32),
         ("weight", np.float64),
+        ("spread", np.float64),  # the summed size of its residuals, if it was searched
         ("gain", np.float64),
         ("slope", np.float64),
     ],
@@ -65,6 +66,7 @@ class Work(NamedTuple):
     order: Array  # (features,) int32, shuffled to draw candidates
     residuals: Array  # (outputs, samples) weight × (outcome − mean) of a node's rows, in order
     masses: Array  # (samples,) their weights
+    rounded: Array  # (samples,) int32, the residuals as whole numbers
     spare: Array  # (samples,) int32
     pending: Array  # int32, nodes whose best split is known and not yet made
     histogram: Array  # (outputs, 256, 4) float64
@@ -72,7 +74,9 @@ class Work(NamedTuple):
 
 def as_features(binned: Binned, factors: Floats | None = None) -> Features:
     factors = np.ones(len(binned.sizes)) if factors is None else factors
-    return Features(binned.codes, binned.sizes, binned.means, factors)
+    arrays = binned.codes, binned.sizes, binned.means, factors
+    # Strided or read-only arrays would make Numba compile every kernel again.
+    return Features(*(np.require(array, requirements="CW") for array in arrays))
 
 
 def new_work(features: Features, outputs: int, random: np.random.Generator) -> Work:
@@ -82,6 +86,7 @@ def new_work(features: Features, outputs: int, random: np.random.Generator) -> W
         order=np.arange(count, dtype=np.int32),
         residuals=np.empty((outputs, samples)),
         masses=np.empty(samples),
+        rounded=np.empty(samples, np.int32),
         spare=np.empty(samples + 1, np.int32),
         pending=np.empty(samples + 1, np.int32),
         histogram=np.zeros((outputs, 256, 4)),

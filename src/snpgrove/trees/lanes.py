@@ -1,0 +1,218 @@
+"""Vectors of numbers for kernels, with the usual operators acting lane by lane.
+
+They are generic LLVM vectors, so one source compiles to AVX-512, AVX2, NEON or plain scalars.
+Offsets count elements from an array's start whatever its shape, and are not checked: arrays
+that are read by the vector need room past their end, which `padded` gives.
+"""
+
+import operator
+from collections.abc import Callable
+from math import prod
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike
+
+from snpgrove.arrays import Array
+
+Lanes = Any  # in annotations: a vector, which exists only inside kernels
+WIDE = 64  # lanes; four AVX-512 registers of 32-bit numbers keep the adders busy
+CACHE_LINE = 64
+
+_INDEX = ir.IntType(32)
+_literal_intrinsic = intrinsic(prefer_literal=True)
+
+
+def padded(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Zeros that start on a cache line, with room for one vector after them."""
+    size = prod(shape)
+    memory = np.zeros(size + WIDE + CACHE_LINE, dtype)
+    start = -memory.ctypes.data % CACHE_LINE // memory.itemsize
+    return memory[start : start + size].reshape(shape)
+
+
+class _Vector(types.Type):
+    def __init__(self, dtype: types.Type, count: int) -> None:
+        self.dtype, self.count = types.unliteral(dtype), count
+        super().__init__(f"Lanes{count}_{self.dtype}")
+
+
+@register_model(_Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: _Vector) -> None:
+        element = manager.lookup(kind.dtype).get_value_type()
+        super().__init__(manager, kind, ir.VectorType(element, kind.count))
+
+
+def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
+    mask = ir.Constant(ir.VectorType(_INDEX, len(picks)), picks)
+    return builder.shuffle_vector(first, second, mask)
+
+
+def _as_vector(context: Any, builder: Any, value: Any, kind: Any, target: _Vector) -> Any:
+    """A vector as it is; a number converted and put in every lane."""
+    if isinstance(kind, _Vector):
+        return value
+    value = context.cast(builder, value, kind, target.dtype)
+    single = ir.Constant(ir.VectorType(value.type, 1), None)
+    single = builder.insert_element(single, value, _INDEX(0))
+    return _shuffle(builder, single, single, [0] * target.count)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    offset = context.cast(builder, arguments[1], signature.args[1], types.intp)
+    return builder.bitcast(builder.gep(data, [offset]), pointee.as_pointer())
+
+
+def _define(function: Callable[..., Any], on_integers: str, on_floats: str | None) -> None:
+    """Give vectors an operator, by the names of its instructions or its comparison sign."""
+    compares = not on_integers[0].isalpha()
+
+    @type_callable(function)
+    def _(context: Any) -> Any:
+        def typer(left: Any, right: Any) -> Any:
+            vector = left if isinstance(left, _Vector) else right
+            if isinstance(vector, _Vector):
+                return _Vector(types.boolean, vector.count) if compares else vector
+            return None
+
+        return typer
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = next(kind for kind in signature.args if isinstance(kind, _Vector))
+        left, right = (
+            _as_vector(context, builder, value, kind, vector)
+            for value, kind in zip(arguments, signature.args, strict=True)
+        )
+        floats = isinstance(vector.dtype, types.Float)
+        if compares:
+            return (builder.fcmp_ordered if floats else builder.icmp_signed)(on_floats, left, right)
+        return getattr(builder, str(on_floats if floats else on_integers))(left, right)
+
+    for kinds in (_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector):
+        lower_builtin(function, *kinds)(lower)
+
+
+_define(operator.add, "add", "fadd")
+_define(operator.sub, "sub", "fsub")
+_define(operator.mul, "mul", "fmul")
+_define(operator.truediv, "sdiv", "fdiv")
+_define(operator.and_, "and_", None)
+_define(operator.or_, "or_", None)
+_define(operator.xor, "xor", None)
+_define(operator.rshift, "ashr", None)
+_define(operator.gt, ">", ">")
+_define(operator.ge, ">=", ">=")
+
+
+@_literal_intrinsic
+def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
+    """`count` neighbouring elements."""
+    vector = _Vector(array.dtype, count.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(vector)
+        return builder.load(_pointer(context, builder, signature, arguments, kind), align=1)
+
+    return vector(array, offset, count), lower
+
+
+@intrinsic
+def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _pointer(context, builder, signature, arguments, arguments[2].type)
+        builder.store(arguments[2], pointer, align=1)
+
+    return (types.none(array, offset, vector), lower) if array.dtype == vector.dtype else None
+
+
+@intrinsic
+def load_flags(typing: Any, array: Any, offset: Any) -> Any:
+    """The WIDE bits from this element on, as true and false."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Sixteen at a time, which AVX-512 loads straight into a mask register.
+        pointer = _pointer(context, builder, signature, arguments, ir.IntType(16))
+        words = [builder.load(builder.gep(pointer, [_INDEX(at)])) for at in range(WIDE // 16)]
+        parts = [builder.bitcast(word, ir.VectorType(ir.IntType(1), 16)) for word in words]
+        while len(parts) > 1:
+            picks = list(range(2 * parts[0].type.count))
+            pairs = zip(parts[::2], parts[1::2], strict=True)
+            parts = [_shuffle(builder, low, high, picks) for low, high in pairs]
+        return parts[0]
+
+    return _Vector(types.boolean, WIDE)(array, offset), lower
+
+
+@intrinsic
+def as_bits(typing: Any, flags: Any) -> Any:
+    """At most 64 flags as one number, the first in its lowest bit."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(flags.count)), ir.IntType(64))
+
+    return types.int64(flags), lower
+
+
+@_literal_intrinsic
+def repeat(typing: Any, value: Any, count: Any) -> Any:
+    """A number, or a shorter vector, over and over until there are `count` lanes."""
+    length = value.count if isinstance(value, _Vector) else 1
+    vector = _Vector(getattr(value, "dtype", value), count.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        source = _as_vector(context, builder, arguments[0], value, vector)
+        return _shuffle(builder, source, source, [lane % length for lane in range(vector.count)])
+
+    return vector(value, count), lower
+
+
+@_literal_intrinsic
+def lane_numbers(typing: Any, count: Any) -> Any:
+    """0, 1, 2 and so on, as int32."""
+    vector = _Vector(types.int32, count.literal_value)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return ir.Constant(context.get_value_type(vector), list(range(vector.count)))
+
+    return vector(count), lower
+
+
+@intrinsic
+def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        other = _as_vector(context, builder, arguments[2], otherwise, chosen)
+        return builder.select(arguments[0], arguments[1], other)
+
+    return chosen(flags, chosen, otherwise), lower
+
+
+@intrinsic
+def as_floats(typing: Any, integers: Any) -> Any:
+    vector = _Vector(types.float32, integers.count)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sitofp(arguments[0], context.get_value_type(vector))
+
+    return vector(integers), lower
+
+
+@intrinsic
+def largest(typing: Any, vector: Any) -> Any:
+    """The largest lane, of int32 or float32. Floats are ordered truly only from zero up."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        integers = ir.VectorType(_INDEX, vector.count)
+        reduce = cgutils.get_or_insert_function(
+            builder.module,
+            ir.FunctionType(_INDEX, [integers]),
+            f"llvm.vector.reduce.smax.v{vector.count}i32",
+        )
+        result = builder.call(reduce, [builder.bitcast(arguments[0], integers)])
+        return builder.bitcast(result, context.get_value_type(vector.dtype))
+
+    return vector.dtype(vector), lower

@@ -1,0 +1,53 @@
+"""Choose how a node's best split is searched for.
+
+The choice is a type, so that a kernel is compiled with the one search that it uses.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.extending import overload
+
+from snpgrove.trees import byte_search
+from snpgrove.trees.bit_search import FullSearch, WindowSearch, search_all, search_window
+from snpgrove.trees.bit_table import bit_table, suits_bits
+from snpgrove.trees.byte_search import ByteSearch, search_bytes
+from snpgrove.trees.exact import search_exactly
+from snpgrove.trees.layout import Features
+
+Search = ByteSearch | WindowSearch | FullSearch | None  # None is the exact search
+_ROUTINES = {ByteSearch: search_bytes, WindowSearch: search_window, FullSearch: search_all}
+
+
+def search_node(*arguments: Any) -> None:
+    """In a kernel: set a node's feature, bin and gain, by the routine for this type of search."""
+    raise NotImplementedError
+
+
+@overload(search_node, jit_options={"_nrt": False, "error_model": "numpy"}, strict=False)
+def _select(search: Any, features: Any, sample: Any, rules: Any, work: Any, node: Any) -> Any:
+    return search_exactly if search is types.none else _ROUTINES[search.instance_class]
+
+
+def forest_search(
+    features: Features, mtry: int, exact: bool, random: np.random.Generator
+) -> Search:
+    if exact or not suits_bits(features):
+        return _search_without_bits(features, exact)
+    order = random.permutation(len(features.sizes))
+    return WindowSearch(bit_table(features, np.concatenate([order, order[:mtry]])))
+
+
+def boosting_search(features: Features, exact: bool) -> Search:
+    if exact or not suits_bits(features):
+        return _search_without_bits(features, exact)
+    table = bit_table(features, np.arange(len(features.sizes)))
+    return FullSearch(table, np.empty(features.codes.shape[1], np.int32), np.ones(1), np.ones(1))
+
+
+def _search_without_bits(features: Features, exact: bool) -> Search:
+    samples = features.codes.shape[1]
+    if exact or samples > byte_search.MOST_SAMPLES:
+        return None
+    return byte_search.byte_search(samples)
