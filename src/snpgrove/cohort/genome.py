@@ -10,6 +10,7 @@ import pandas as pd
 from snpgrove.arrays import Indices, Mask
 from snpgrove.errors import InputError
 from snpgrove.io.files import existing, text_lines
+from snpgrove.io.labels import chromosome_key
 from snpgrove.io.tables import is_path
 from snpgrove.options import Options
 
@@ -17,14 +18,6 @@ logger = logging.getLogger(__name__)
 
 NON_AUTOSOMES = ("PAR1", "X", "PAR2", "Y", "XY", "MT")  # in genome order
 SHOWN_NAMES = 5
-
-
-def chromosome_key(name: str) -> str:
-    """One spelling for each chromosome: chr01 is 1, and chrM is MT."""
-    key = re.sub(r"^CHR(?=.)", "", name.upper())
-    if key.isdecimal():
-        return key.lstrip("0") or "0"
-    return "MT" if key == "M" else key
 
 
 class Genome:

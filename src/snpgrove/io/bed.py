@@ -5,18 +5,12 @@ from pathlib import Path
 import pandas as pd
 
 from snpgrove.errors import InputError
-from snpgrove.io.files import check_width, existing, read_fields, reading
+from snpgrove.io.files import check_width, read_fields, reading
 from snpgrove.io.labels import sample_frame, variant_frame
 from snpgrove.io.packed import BED_MAGIC, PackedSource
 from snpgrove.io.source import Genotypes
 
 SAMPLE_MAJOR_MAGIC = b"\x6c\x1b\x00"
-
-
-def bed_paths(prefix: str) -> list[Path]:
-    if not Path(f"{prefix}.bed").exists():
-        prefix = prefix.removesuffix(".bed")
-    return [existing(f"{prefix}.{suffix}") for suffix in ("bed", "bim", "fam")]
 
 
 def read_bed(bed: Path, bim: Path, fam: Path) -> Genotypes:

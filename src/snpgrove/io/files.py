@@ -2,9 +2,7 @@
 
 import bz2
 import csv
-import gzip
 import io
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +10,14 @@ from typing import IO, Any
 
 import pandas as pd
 import zstandard
+from isal import igzip, isal_zlib
 
 from snpgrove.errors import InputError
 from snpgrove.io.limits import LONGEST_LINE
 
 OPENERS: dict[str, Callable[..., Any]] = {
-    ".gz": gzip.open,
-    ".bgz": gzip.open,
+    ".gz": igzip.open,
+    ".bgz": igzip.open,
     ".bz2": bz2.open,
     ".zst": lambda path, mode: io.BufferedReader(zstandard.open(path, mode)),
 }
@@ -43,7 +42,7 @@ def reading(path: Path) -> Iterator[None]:
             f"{path} is not UTF-8 text: it holds the byte {error.object[error.start]:#x}. Save it "
             "as UTF-8, or end its name in .gz or .xlsx if that is its format."
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, zstandard.ZstdError) as error:
+    except (EOFError, isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError) as error:
         raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
@@ -72,15 +71,21 @@ def check_line_length(path: Path, length: int) -> None:
         )
 
 
-def read_fields(
-    path: Path, *, skip: int = 0, separator: str = r"\s+", columns: list[int] | None = None
-) -> pd.DataFrame:
+def first_line(path: Path) -> tuple[str, int]:
+    """The first line that is neither blank nor a comment, and the number of lines before it."""
+    for number, line in enumerate(text_lines(path)):
+        if not line.startswith("##") and line.strip():
+            return line.rstrip(), number
+    raise InputError(f"{path} has no rows. Copy or export it again.")
+
+
+def read_fields(path: Path, *, skip: int = 0, columns: list[int] | None = None) -> pd.DataFrame:
     """A program's table as text, with numbered columns and no row shorter than the first."""
     with open_bytes(path) as file:
         try:
             fields = pd.read_csv(
                 file,
-                sep=separator,
+                sep=r"\s+",
                 header=None,
                 skiprows=skip,
                 usecols=columns,

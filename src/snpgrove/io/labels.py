@@ -1,5 +1,6 @@
 """The tables that name samples and variants, in one form for every format."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ NO_FAMILY = "0"  # as PLINK 2 has it
 NO_CHROMOSOME = "0"
 SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 VARIANT_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT"]
+
+Variant = tuple[str, str | int, str, str, str]  # in the order of VARIANT_COLUMNS
+Labels = tuple[pd.DataFrame, pd.DataFrame]  # samples and variants
 
 
 def sample_frame(iid: Any, fid: Any = NO_FAMILY, sex: Any = "0", pheno: Any = "NA") -> pd.DataFrame:
@@ -33,6 +37,20 @@ def variant_frame(
     frame = pd.DataFrame({"CHROM": chrom, "ID": ids, "REF": ref, "ALT": alt}, dtype=str)
     frame.insert(1, "POS", _positions(origin, np.broadcast_to(np.asarray(pos, object), len(frame))))
     return frame.reset_index(drop=True)
+
+
+def chromosome_key(name: str) -> str:
+    """One spelling for each chromosome: chr01 is 1, and chrM is MT."""
+    key = re.sub(r"^CHR(?=.)", "", name.upper())
+    if key.isdecimal():
+        return key.lstrip("0") or "0"
+    return "MT" if key == "M" else key
+
+
+def listed_variants(origin: object, rows: list[Variant]) -> pd.DataFrame:
+    """The same from one tuple for each variant."""
+    chrom, pos, ids, ref, alt = np.array(rows, object).reshape(-1, len(VARIANT_COLUMNS)).T
+    return variant_frame(origin, ids, ref, alt, chrom, pos)
 
 
 def _positions(origin: object, texts: Array) -> Array:

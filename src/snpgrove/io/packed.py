@@ -2,9 +2,7 @@
 
 import mmap
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,8 +13,6 @@ from snpgrove.jit import kernel
 BED_MAGIC = b"\x6c\x1b\x01"
 DOSAGE_UNIT = 1 << 14  # PLINK 2's precision; whole calls stay exact
 MISSING_DOSAGE = 0xFFFF
-# Mapped pages count as the process's memory, so a larger file is mapped afresh for each read.
-LARGEST_KEPT_MAP = 128 << 20
 
 
 @dataclass(frozen=True)
@@ -41,28 +37,31 @@ class PackedSource:
         rows = np.array(variants, np.int64)
         if len(rows) and not 0 <= rows.min() <= rows.max() < self.n_variants:
             raise IndexError(f"{self.path} has {self.n_variants} variants")
-        packed = self._kept_map if self.file_bytes <= LARGEST_KEPT_MAP else self._map()
-        shape = len(rows), self.n_samples
-        if self.has_dosages:
-            dosages = np.empty(shape, np.float32)
-            _unpack_dosages(packed.view(np.uint16), rows, dosages)
-            return dosages
-        # Rows are written four calls at a time; each one's overrun is overwritten by the next.
-        calls = np.empty(len(rows) * self.n_samples + 3, np.int8)
-        _unpack_calls(packed, rows, self.n_samples, calls)
-        return calls[:-3].reshape(shape)
-
-    def _map(self) -> Array:
+        # Mapped for each read: it costs little, and pages once read do not count as our memory.
         with self.path.open("rb") as file:
             buffer = mmap.mmap(file.fileno(), self.file_bytes, access=mmap.ACCESS_READ)
-        return np.frombuffer(buffer, np.uint8, offset=self.offset).reshape(-1, self.row_bytes)
+        dtype = np.uint16 if self.has_dosages else np.uint8
+        stored = np.frombuffer(buffer, dtype, offset=self.offset).reshape(self.n_variants, -1)
+        return unpack(stored, rows, self.n_samples)
 
-    @cached_property
-    def _kept_map(self) -> Array:
-        return self._map()
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_kept_map"}
+def pack(block: Array) -> Array:
+    """The smaller form that holds the block: uint8 rows of calls, or uint16 rows of dosages."""
+    block = narrowed(block)
+    return pack_calls(block) if block.dtype == np.int8 else pack_dosages(block)
+
+
+def unpack(packed: Array, rows: Indices, n_samples: int) -> Array:
+    """Some rows of either packed form, as `GenotypeSource.read` returns them."""
+    shape = len(rows), n_samples
+    if packed.dtype == np.uint16:
+        dosages = np.empty(shape, np.float32)
+        _unpack_dosages(packed, rows, dosages)
+        return dosages
+    # Rows are written four calls at a time; each one's overrun is overwritten by the next.
+    calls = np.empty(len(rows) * n_samples + 3, np.int8)
+    _unpack_calls(packed, rows, n_samples, calls)
+    return calls[:-3].reshape(shape)
 
 
 def pack_calls(block: Array) -> Array:
@@ -141,8 +140,9 @@ def _copy_whole(block: Array, calls: Array) -> bool:
         fractional = False
         for sample in range(len(row)):
             value = row[sample] if row[sample] >= np.float32(0) else np.float32(MISSING_CALL)
-            target[sample] = np.int32(value)
-            fractional |= np.float32(np.int32(value)) != value
+            whole = np.rint(value)
+            target[sample] = np.int32(whole)
+            fractional |= abs(value - whole) >= np.float32(0.5 / DOSAGE_UNIT)
         if fractional:
             return False
     return True
