@@ -42,10 +42,6 @@ class _Hits:
     def take(self, which: Array) -> "_Hits":
         return _Hits(*(column[which] for column in vars(self).values()))
 
-    def extend(self, other: "_Hits") -> "_Hits":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        return _Hits(*(np.concatenate(pair) for pair in pairs))
-
 
 def clump(
     source: FloatSource,
@@ -81,17 +77,29 @@ def _groups(values: Indices, keys: Indices) -> list[Indices]:
 
 def _find_leads(source: FloatSource, ranked: Indices, log_p: Floats, positions: Indices) -> Indices:
     """Each variant's lead. Only the leads' genotypes outlive a block."""
-    leads, chosen = None, []
+    earlier: list[_Hits] = []
+    chosen = []
     # A block's hits are compared with each other, so few samples must not make it long.
     for variants in blocks(ranked, max(source.n_samples, LINKAGE_SAMPLES)):
         hits = _read_hits(source, variants, log_p, positions)
-        free = hits if leads is None else hits.take(~_joins(hits, leads).any(axis=1))
-        new = free.take(_unclaimed(_joins(free, free)))
-        leads = new if leads is None else leads.extend(new)
-        own = hits.variants[:, None] == leads.variants
-        strongest = leads.variants[_joins(hits, leads).argmax(axis=1)]
-        chosen.append(np.where(own.any(axis=1), hits.variants, strongest))
+        own_leads, free = variants.copy(), np.arange(len(variants))
+        for leads in earlier:
+            free = _claim(hits, free, leads, own_leads)
+        candidates = hits.take(free)
+        is_lead = _unclaimed(_joins(candidates, candidates))
+        if is_lead.any():
+            earlier.append(candidates.take(is_lead))
+            _claim(hits, free[~is_lead], earlier[-1], own_leads)
+        chosen.append(own_leads)
     return np.concatenate(chosen)
+
+
+def _claim(hits: _Hits, free: Indices, leads: _Hits, own_leads: Indices) -> Indices:
+    """Give each free hit the first of these leads that it joins; return those still free."""
+    joins = _joins(hits.take(free), leads)
+    claimed = joins.any(axis=1)
+    own_leads[free[claimed]] = leads.variants[joins[claimed].argmax(axis=1)]
+    return free[~claimed]
 
 
 def _read_hits(source: FloatSource, variants: Indices, log_p: Floats, positions: Indices) -> _Hits:
