@@ -1,6 +1,7 @@
 """The files of a run."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 from snpgrove.io.writers import write_table
@@ -8,23 +9,34 @@ from snpgrove.options import Options
 from snpgrove.results import Result, TraitResult
 
 
-def write_outputs(result: Result, prefix: str, options: Options) -> None:
-    for trait in result.values():
-        _write_trait(trait, f"{prefix}.{trait.file_stem}", options)
+def write_outputs(result: Result, prefix: str, options: Options) -> list[Path]:
+    """Write under the staging `prefix`. The paths returned are where the session will put them."""
+    suffixes = [
+        f"{trait.file_stem}.{kind}"
+        for trait in result.values()
+        for kind in _write_trait(trait, f"{prefix}.{trait.file_stem}", options)
+    ]
     text = json.dumps(result.record, indent=2, allow_nan=False)
     Path(f"{prefix}.json").write_text(text + "\n", encoding="utf-8")
+    return [Path(f"{options.out}.{suffix}").expanduser() for suffix in (*suffixes, "json", "log")]
 
 
-def _write_trait(trait: TraitResult, stem: str, options: Options) -> None:
+def _write_trait(trait: TraitResult, stem: str, options: Options) -> Iterator[str]:
+    """Yields the suffix of each file once it is written."""
+    if trait.evidence is not None:
+        trait.write_report(f"{stem}.html")
+        yield "html"
     tables = {
-        "variants": trait.variants,
-        "loci": trait.loci,
-        "pairs": trait.pairs,
-        "dropped": trait.dropped_samples,
+        "loci.tsv": trait.loci,
+        "pairs.tsv": trait.pairs,
+        "variants.tsv": trait.variants,
+        "dropped.tsv": trait.dropped_samples,
     }
-    for kind, table in tables.items():
+    for suffix, table in tables.items():
         if table is not None:
-            write_table(table, Path(f"{stem}.{kind}.tsv"))
+            write_table(table, f"{stem}.{suffix}")
+            yield suffix
     if options.shortlist is not None:
         lines = "".join(f"{name}\n" for name in trait.shortlist(options.shortlist))
         Path(f"{stem}.shortlist.txt").write_text(lines, encoding="utf-8")
+        yield "shortlist.txt"

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -20,6 +20,8 @@ from snpgrove.option_checks import check_options
 from snpgrove.options import Options
 from snpgrove.outputs import write_outputs
 from snpgrove.record import run_record, trait_record
+from snpgrove.report.evidence import gather_evidence
+from snpgrove.report.genes import Genes, read_genes
 from snpgrove.results import Result, TraitResult
 from snpgrove.scan.genome import scan_genome
 from snpgrove.scan.plan import Scan, plan_scan, plan_subsets
@@ -42,6 +44,7 @@ class Study:
     ancestry: Ancestry
     subsets: Subsets
     kinship_candidates: Indices
+    genes: Genes | None = None
 
 
 def run(**keywords: Any) -> Result:
@@ -52,17 +55,21 @@ def run(**keywords: Any) -> Result:
     """
     options = check_options(**keywords)
     with open_session(options) as session:
+        genes = None if options.genes is None else read_genes(options.genes)
         cohort = load_cohort(options, session.scratch, session.runner)
-        study = prepare_study(cohort, options, session.runner)
+        if genes is not None:
+            genes.check_chromosomes(cohort.variants["CHROM"])
+        study = replace(prepare_study(cohort, options, session.runner), genes=genes)
         traits = {trait.name: trait for trait in analyse_traits(study)}
         if len(traits) < len(cohort.traits):  # this job of an array has done its share
             return Result()
         record = run_record(options, cohort, study.ancestry, study.subsets, session.fingerprints)
+        traits = {name: replace(trait, run_record=record) for name, trait in traits.items()}
         record["traits"] = {name: trait.record for name, trait in traits.items()}
         result = Result(traits | _overall_results(cohort, traits, options.seed), record)
         if options.out is not None:
             with session.publishing() as prefix:
-                write_outputs(result, prefix, options)
+                result.files.extend(write_outputs(result, prefix, options))
         return result
 
 
@@ -88,13 +95,15 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
             controls[key] = runner.stage(f"control-{key}", check)
         level = logging.WARNING if controls[key].passed is False else logging.INFO
         logger.log(level, f"{scan.trait.name}: {controls[key].describe()}")
+        loci = analysis.loci.reset_index(drop=True)
         yield TraitResult(
             name=scan.trait.name,
             file_stem=scan.trait.file_stem,
             variants=analysis.variants.reset_index(drop=True),
-            loci=analysis.loci.reset_index(drop=True),
+            loci=loci if study.genes is None else study.genes.annotate(loci),
             dropped_samples=pd.concat([cohort.dropped_samples, scan.trait.dropped_samples]),
             record=trait_record(analysis, controls[key], 0),
+            evidence=gather_evidence(cohort, study.ancestry, analysis, controls[key], study.genes),
         )
 
 

@@ -27,4 +27,5 @@ def command(**keywords: Any) -> None:
 
     from snpgrove.pipeline import run
 
-    run(**keywords)
+    if result := run(**keywords):
+        click.echo(f"\n{result}")

@@ -1,1 +1,1 @@
-"""Plots, the HTML report and the terminal summary."""
+"""Plots, the HTML report and the summary in words."""

@@ -1,0 +1,132 @@
+"""What the plots need beyond the tables. It is gathered while the genotypes are still open."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from snpgrove.arrays import Floats, Indices, evenly_spaced
+from snpgrove.cohort.model import Cohort
+from snpgrove.inference.analysis import Analysis
+from snpgrove.inference.control import Control
+from snpgrove.io.source import Selection
+from snpgrove.linkage.clumping import Clump
+from snpgrove.linkage.correlation import FloatSource, inverse_lengths, linkage_samples
+from snpgrove.report.genes import Genes
+from snpgrove.scan.plan import Scan
+from snpgrove.structure.adjustment import AdjustedSource, Adjustment
+from snpgrove.structure.ancestry import Ancestry
+
+MOST_REGIONS = 50
+MOST_CORRELATED = 500  # variants of a region, by P
+MOST_SAMPLES = 3000
+FLANK_BASES, FLANK_VARIANTS = 250_000, 25  # whichever reaches further
+NEAREST_GENES = 3
+PERCENTILES = (5, 25, 75, 95)
+
+
+@dataclass(frozen=True)
+class Region:
+    """A locus and its flanks."""
+
+    rows: slice  # of the variants table
+    r_squared: Floats  # of each with the lead, after adjustment; NaN where it was not measured
+    percentiles: Floats  # (genotypes, PERCENTILES) of the trait; NaN for an absent genotype
+    genes: pd.DataFrame | None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    case_label: str | None
+    leads: Indices  # each locus's row in the variants table
+    regions: list[Region]  # of the first loci
+    ld_scores: Floats  # for each row of the variants table; NaN without subsets
+    axes: Floats  # (some samples, up to 2)
+    values: Floats  # the trait, in those samples
+    control_p_values: Floats | None
+    filtered_hits: pd.DataFrame  # indexed by rows of the variants table
+
+
+@dataclass(frozen=True)
+class Material:
+    """All that one trait's report is made from."""
+
+    name: str
+    variants: pd.DataFrame
+    loci: pd.DataFrame
+    pairs: pd.DataFrame | None
+    dropped_samples: pd.DataFrame
+    record: dict[str, Any]
+    run_record: dict[str, Any]
+    evidence: Evidence
+
+    @property
+    def is_binary(self) -> bool:
+        return self.record["type"] == "binary"
+
+    @property
+    def has_decoys(self) -> bool:
+        return self.record["decoys"] > 0
+
+
+def gather_evidence(
+    cohort: Cohort, ancestry: Ancestry, analysis: Analysis, control: Control, genes: Genes | None
+) -> Evidence:
+    trait, numbers = analysis.scan.trait, analysis.findings.numbers
+    shown = evenly_spaced(np.arange(len(trait.samples)), MOST_SAMPLES)
+    source, hits = _adjusted_source(analysis.scan), analysis.filtered_hits
+    return Evidence(
+        case_label=trait.case_label,
+        leads=np.searchsorted(numbers, analysis.loci.index),
+        regions=[
+            _region(cohort, analysis, source, clump, genes)
+            for clump in analysis.clumps[:MOST_REGIONS]
+        ],
+        ld_scores=analysis.scan.subsets.linkage[numbers],
+        axes=ancestry.leading_axes[trait.samples[shown], :2],
+        values=trait.values[shown],
+        control_p_values=control.p_values,
+        filtered_hits=hits.set_axis(np.searchsorted(numbers, hits.index)),
+    )
+
+
+def _adjusted_source(scan: Scan) -> FloatSource:
+    source, adjustment = scan.background.source, scan.background.adjustment
+    if (samples := linkage_samples(source.n_samples)) is None:
+        return AdjustedSource(source, adjustment)
+    covariates = adjustment.design[samples, 1:]
+    return AdjustedSource(Selection(source, samples), Adjustment.for_covariates(covariates))
+
+
+def _region(
+    cohort: Cohort, analysis: Analysis, source: FloatSource, clump: Clump, genes: Genes | None
+) -> Region:
+    rows = _rows_around(cohort, analysis.findings.numbers, clump)
+    numbers, p_values = analysis.findings.numbers[rows], analysis.variants["P"].to_numpy()[rows]
+    best = np.sort(np.argsort(p_values, kind="stable")[:MOST_CORRELATED])
+    genotypes = source.read(np.append(clump.lead, numbers[best]))
+    genotypes *= inverse_lengths(genotypes)[:, None]
+    r_squared = np.full(len(numbers), np.nan)
+    r_squared[best] = (genotypes[1:] @ genotypes[0]) ** 2
+    lead = cohort.variants.iloc[clump.lead]
+    nearest = genes.nearest(lead["CHROM"], lead["POS"], NEAREST_GENES) if genes else None
+    return Region(rows, r_squared, _percentiles(analysis.scan, clump.lead), nearest)
+
+
+def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:
+    chromosome = cohort.chromosomes[clump.lead]
+    first, stop = np.searchsorted(cohort.chromosomes, np.arange(2, dtype=np.int32) + chromosome)
+    positions = cohort.variants["POS"].to_numpy()[first:stop]
+    ends = clump.members[[0, -1]]
+    reach = positions[ends - first] + [-FLANK_BASES, FLANK_BASES]
+    by_bases = np.searchsorted(numbers, first + np.searchsorted(positions, reach))
+    by_count = np.searchsorted(numbers, ends) + np.array([-FLANK_VARIANTS, FLANK_VARIANTS + 1])
+    low, high = np.searchsorted(numbers, [first, stop])
+    return slice(max(low, min(by_bases[0], by_count[0])), min(high, max(by_bases[1], by_count[1])))
+
+
+def _percentiles(scan: Scan, variant: int) -> Floats:
+    calls = np.rint(scan.background.source.read(np.array([variant]))[0])
+    groups = [scan.trait.values[calls == count] for count in range(3)]
+    return np.array([np.percentile(g if len(g) else [np.nan], PERCENTILES) for g in groups])
