@@ -29,8 +29,9 @@ Fingerprints = dict[str, list[dict[str, Any]]]
 def input_fingerprints(options: Options) -> Fingerprints:
     """A description of each file or array, under "genotypes" or else its option's name."""
     inputs = _inputs(options)
-    arrays = [value for name in FORMATS for value in inputs.pop(name) if not is_path(value)]
-    inputs = {"genotypes": (*genotype_paths(options), *arrays), **inputs}
+    if genotypes := [value for name in FORMATS for value in inputs.pop(name)]:
+        arrays = [value for value in genotypes if not is_path(value)]
+        inputs = {"genotypes": (*genotype_paths(options), *arrays), **inputs}
     return {name: list(map(_describe, values)) for name, values in inputs.items() if values}
 
 

@@ -115,7 +115,7 @@ class Runner:
         compute = partial(self.map, function, shared, label=label, task_bytes=task_bytes)
         if self._checkpoints is None:
             return list(compute(tasks))
-        self._claim(name)
+        self._claim(f"parts of {name}")
         names = {
             index: f"{name}, part {index + 1} of {len(tasks)}" for index in self._own(len(tasks))
         }
