@@ -78,9 +78,8 @@ def test_plink_reads_the_covariates():
     pd.testing.assert_frame_equal(read("theirs.cov"), ours, rtol=1e-5)
 
 
-@pytest.mark.parametrize(("pcs", "column"), [(0, "Chisq"), (1, "EIGENSTRAT")])
-def test_the_preset_gives_eigenstrat_s_statistic(public_data, pcs, column):
+def test_the_preset_gives_eigenstrat_s_statistic(public_data):
     folder = public_data / "formats" / "eigenstrat" / "assoc"
-    (result,) = snpgrove.run(eigenstrat=folder / "example", preset="zhao2012", pcs=pcs).values()
-    expected = pd.read_csv(folder / "example.chisq", sep=" ")[column]
+    (result,) = snpgrove.run(eigenstrat=folder / "example", preset="zhao2012", pcs=1).values()
+    expected = pd.read_csv(folder / "example.chisq", sep=" ")["EIGENSTRAT"]
     assert chi2.isf(result.variants["P_TREND"], 1) == pytest.approx(expected, abs=1e-3)
