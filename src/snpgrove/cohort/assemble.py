@@ -10,7 +10,14 @@ import pandas as pd
 from snpgrove.arrays import Indices, Mask
 from snpgrove.cohort.filters import ROUNDING, missing_shares
 from snpgrove.cohort.genome import Genome, some_of
-from snpgrove.cohort.join import ABSENT, check_distinct, matching_rows, no_overlap, sample_names
+from snpgrove.cohort.join import (
+    ABSENT,
+    check_distinct,
+    distinct,
+    matching_rows,
+    no_overlap,
+    sample_names,
+)
 from snpgrove.cohort.model import Cohort, ledger
 from snpgrove.cohort.phenotypes import load_traits
 from snpgrove.errors import InputError
@@ -89,7 +96,7 @@ def _list_reasons(samples: pd.DataFrame, options: Options) -> pd.Series:
 
 
 def _listed(samples: pd.DataFrame, value: Any, flag: str) -> Mask:
-    ids = read_sample_list(value, samples, flag).drop_duplicates(["FID", "IID"])
+    ids = distinct(read_sample_list(value, samples, flag))
     origin = str(value) if is_path(value) else f"the {flag} list"
     listed = matching_rows(samples, ids, origin) != ABSENT
     if not listed.any():

@@ -1,7 +1,9 @@
 """Matching a table's rows to the genotyped samples by ID."""
 
 import logging
+import unicodedata
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -24,8 +26,12 @@ def sample_names(ids: pd.DataFrame) -> list[str]:
     return [iid if fid in (NO_FAMILY, iid) else f"{fid} {iid}" for fid, iid in pairs]
 
 
+def distinct(ids: pd.DataFrame) -> pd.DataFrame:
+    return _normalised(ids).drop_duplicates()
+
+
 def check_distinct(ids: pd.DataFrame, origin: str) -> None:
-    repeated = ids[ids.duplicated(["FID", "IID"])]
+    repeated = ids[_normalised(ids).duplicated()]
     if len(repeated):
         raise InputError(
             f"The sample {sample_names(repeated.head(1))[0]} appears twice in {origin} "
@@ -35,6 +41,7 @@ def check_distinct(ids: pd.DataFrame, origin: str) -> None:
 
 def matching_rows(samples: pd.DataFrame, ids: pd.DataFrame, origin: str) -> Indices:
     """Each sample's row among the distinct `ids`, or ABSENT."""
+    samples, ids = _normalised(samples), _normalised(ids)
     rows = _keys(ids, "\t").get_indexer(_keys(samples, "\t"))
     if samples["IID"].is_unique and ids["IID"].is_unique:
         by_iid = pd.Index(ids["IID"]).get_indexer(samples["IID"])
@@ -117,6 +124,11 @@ def _columns_named(table: SampleTable, name: str) -> list[int]:
     if len(matches) > 1:
         raise InputError(f"{table.name} has {len(matches)} columns named {name}. Rename them.")
     return matches
+
+
+def _normalised(ids: pd.DataFrame) -> pd.DataFrame:
+    """An accented letter has two encodings, which look alike."""
+    return ids[["FID", "IID"]].map(partial(unicodedata.normalize, "NFC"))
 
 
 def _keys(ids: pd.DataFrame, separator: str) -> pd.Index:

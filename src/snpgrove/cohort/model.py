@@ -6,12 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from snpgrove.arrays import Floats, Indices, Mask
+from snpgrove.cohort.covariates import Term
 from snpgrove.io.source import GenotypeSource
 
 
 @dataclass(frozen=True)
 class Trait:
-    """One outcome. Every array has a row for each entry of `samples`."""
+    """One outcome. Its own arrays have a row for each entry of `samples`."""
 
     name: str  # as the user wrote it; TRAIT.CLASS for a class of a categorical trait
     parent: str | None  # the categorical trait that this is a class of
@@ -27,6 +28,7 @@ class Trait:
     predictors: Floats  # (samples, columns): for the trees to split on, in their own units
     predictor_names: list[str]
     dropped_samples: pd.DataFrame  # FID, IID, REASON: the cohort's samples that this trait lacks
+    terms: list[Term]  # the covariates and predictors as read, over all of the cohort's samples
 
 
 @dataclass(frozen=True)

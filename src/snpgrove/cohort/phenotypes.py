@@ -135,6 +135,7 @@ def _trait(
         predictors=extra.matrix,
         predictor_names=extra.names,
         dropped_samples=dropped,
+        terms=[*covariates, *predictors],
     )
 
 

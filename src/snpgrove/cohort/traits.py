@@ -42,6 +42,8 @@ def read_outcomes(column: Column, name: str, trait_type: str) -> list[Outcome]:
             return [_two_words(name, codes, labels)]
         if trait_type == "binary":
             raise _not_binary(column, labels)
+        if trait_type == "auto":
+            _check_classes_meant(column, codes, labels)
         return _classes(column, name, codes, labels)
     return [_numeric(column, name, trait_type)]
 
@@ -97,6 +99,19 @@ def _two_words(name: str, codes: Indices, labels: list[str]) -> Outcome:
 
     case = max((0, 1), key=likelihood)
     return Outcome(name, _indicator(codes, case), labels[case], labels[1 - case])
+
+
+def _check_classes_meant(column: Column, codes: Indices, labels: list[str]) -> None:
+    """A slip of the pen, or a word for missing, must not turn a binary trait into three."""
+    counts = np.bincount(codes[codes >= 0])
+    words = [label.casefold() for label in labels]
+    has_both = any(map(CASE_WORDS.fullmatch, words)) and any(map(CONTROL_WORDS.fullmatch, words))
+    if has_both or counts.min() == 1:
+        rarest = [f"{labels[index]!r} ({counts[index]})" for index in np.argsort(counts)]
+        raise InputError(
+            f"{column.name} in {column.table} holds {some_of(rarest)}. Correct any slip and write "
+            "NA for a missing value, or give --trait-type categorical if each is a class."
+        )
 
 
 def _classes(column: Column, name: str, codes: Indices, labels: list[str]) -> list[Outcome]:

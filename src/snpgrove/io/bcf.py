@@ -13,8 +13,9 @@ from snpgrove.arrays import Array, Floats
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.io import vcf_rules as rules
+from snpgrove.io.files import structured
 from snpgrove.io.labels import Labels, Variant, listed_variants
-from snpgrove.io.limits import LONGEST_LINE
+from snpgrove.io.limits import check_alleles, check_record_length
 from snpgrove.io.numerals import MALFORMED
 from snpgrove.io.packed import pack
 from snpgrove.io.source import BLOCK_CELLS
@@ -58,8 +59,7 @@ class _Stream:
         return True
 
     def take(self, length: int) -> bytes:
-        if length > LONGEST_LINE:
-            raise ValueError(f"a record claims {length:,} bytes")
+        check_record_length(length)
         parts = []
         while length:
             if not self.has_more():
@@ -72,7 +72,7 @@ class _Stream:
 def convert_bcf(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
     path = fileset.paths[0]
     stream = _Stream(map_content(path, bytes, runner))
-    try:
+    with structured(path):
         magic, length = PREAMBLE.unpack(stream.take(PREAMBLE.size))
         if magic != MAGIC:
             raise InputError(f"{path} is not a BCF 2 file. Name VCF text .vcf or .vcf.gz.")
@@ -80,10 +80,6 @@ def convert_bcf(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
         samples = rules.header_samples(path, text.rpartition("\n")[2])
         header = _Header(path, samples["IID"].tolist(), *_dictionaries(text))
         return samples, listed_variants(path, _pack_records(header, stream, packer))
-    except InputError:
-        raise
-    except (ValueError, LookupError, struct.error) as error:
-        raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from None
 
 
 def _dictionaries(header: str) -> tuple[dict[int, str], dict[int, str]]:
@@ -137,7 +133,7 @@ def _site(header: _Header, data: bytes) -> tuple[list[Variant], int]:
     if counts & 0xFFFFFF != len(header.names):
         raise ValueError("a record's samples are not the header's")
     chrom, at, texts = header.contigs[contig], SITE.size, []
-    rules.check_alleles(header.path, f"{chrom}:{position + 1}", n_alleles)
+    check_alleles(header.path, f"{chrom}:{position + 1}", n_alleles)
     for _ in range(1 + n_alleles):
         _, length, start = _typed(data, at)
         at = start + length

@@ -2,6 +2,7 @@
 
 import logging
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,7 +19,8 @@ PLINK_MISSING = -9
 OTHER_MISSING_CODES = (-99, -999, -9999)
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+−]?\d+)?")
 STARTS_AS_NUMBER = re.compile(r"[-+−<>~$€£('\s]*[.,]?\d")
-THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+HUNDREDS = re.compile(r"[-+−]?\d{3}")
 
 
 def is_missing(cell: str) -> bool:
@@ -27,6 +29,12 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return NUMBER.fullmatch(cell) is not None
+
+
+def has_decimal_commas(rows: list[list[str]], separator: str | None) -> bool:
+    """Semicolons go with decimal commas; elsewhere it takes a comma that cannot mark thousands."""
+    commas = [cell for cells in rows for cell in cells if "," in cell and is_number(cell)]
+    return bool(commas) and (separator == ";" or not all(map(THOUSANDS.fullmatch, commas)))
 
 
 @dataclass(frozen=True)
@@ -60,7 +68,7 @@ class Column:
                 f"{self._place(faulty[codes])}, which is not a number. Correct it, write NA if it "
                 f"is missing, or give {if_categories} if the column holds categories."
             )
-        self._check_commas()
+        self._check_marks()
         parsed = [float(text.replace(",", ".").replace("−", "-") or "nan") for text in texts]
         values = np.array(parsed)[codes]
         if (huge := np.abs(values) > 1e100).any():
@@ -84,19 +92,25 @@ class Column:
             f"{self.cells[sample][:60]!r}"
         )
 
-    def _check_commas(self) -> None:
+    def _check_marks(self) -> None:
+        """Refuse a column whose points and commas could be read in two ways."""
         codes, texts = self._distinct
-        commas = [text for text in texts if "," in text]
-        if not commas:
-            return
-        if any("." in text for text in texts):
+        commas, points = ([text for text in texts if mark in text] for mark in ",.")
+        marked = commas or points
+        if commas and points:
             doubt = "while other cells have a decimal point"
-        elif not self.decimal_comma and all(map(THOUSANDS.fullmatch, commas)):
-            doubt = "whose comma may mark decimals or thousands"
+        elif marked and all(map(THOUSANDS.fullmatch, marked)):
+            is_expected = bool(commas) == self.decimal_comma
+            if is_expected and not any(map(HUNDREDS.fullmatch, texts)):
+                return
+            doubt = "which may have a mark for decimals or for thousands"
         else:
             return
-        place = self._place(np.array(["," in text for text in texts])[codes])
-        raise InputError(f"{place}, {doubt}. Write numbers with a decimal point and no commas.")
+        place = self._place(np.isin(texts, marked)[codes])
+        raise InputError(
+            f"{place}, {doubt}. Write numbers with a decimal point and no thousands mark, and "
+            "fractions to other than three places."
+        )
 
     def _without_missing_codes(self, values: Floats) -> Floats:
         coded = values == PLINK_MISSING
@@ -125,4 +139,5 @@ def _category_key(text: str) -> str:
     """Male and male are one category, as are 1 and 1.0; Aa and aa are two."""
     if re.fullmatch(r"-?\d+[.,]0", text):
         return text[:-2]
-    return text.casefold() if len(text) > 2 else text
+    text = unicodedata.normalize("NFKC", text)
+    return text.casefold().removesuffix(".") if len(text) > 2 else text

@@ -3,6 +3,8 @@
 import bz2
 import csv
 import io
+import os
+import struct
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,8 +29,10 @@ def existing(*candidates: str | Path) -> Path:
     """The first of these files that exists, plain or compressed."""
     for candidate in candidates:
         for suffix in ("", *OPENERS):
-            if (path := Path(f"{candidate}{suffix}")).is_file():
-                return path
+            if os.path.isfile(path := os.path.expanduser(f"{candidate}{suffix}")):
+                return Path(path)
+    if os.path.exists(candidates[0]):
+        raise InputError(f"{candidates[0]} is a folder or a pipe. Give a regular file.")
     raise InputError(f"There is no file {candidates[0]}. Check the path.")
 
 
@@ -43,9 +47,24 @@ def reading(path: Path) -> Iterator[None]:
             "as UTF-8, or end its name in .gz or .xlsx if that is its format."
         ) from None
     except (EOFError, isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError) as error:
-        raise InputError(f"{path} is truncated or damaged ({error}). Copy it again.") from None
+        raise _damaged(path, error) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+@contextmanager
+def structured(path: Path) -> Iterator[None]:
+    """Report a binary file whose lengths and codes lead nowhere as damaged."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, struct.error) as error:
+        raise _damaged(path, error) from None
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is truncated or damaged ({error}). Copy it again.")
 
 
 @contextmanager

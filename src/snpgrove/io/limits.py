@@ -20,3 +20,17 @@ def check_size(name: object, n_samples: int, n_variants: int) -> None:
             raise InputError(f"{name} has no {what}. Give a file that holds genotypes.")
         if count > most:
             raise InputError(f"{name} has {count:,} {what}; the limit is {most:,}. Give a subset.")
+
+
+def check_alleles(path: object, site: str, n_alleles: int) -> None:
+    if n_alleles > MOST_ALLELES:
+        raise InputError(
+            f"{site} in {path} has {n_alleles:,} alleles; the limit is {MOST_ALLELES}. "
+            "Split or remove the site."
+        )
+
+
+def check_record_length(length: int) -> None:
+    """A damaged length in a binary file must not become a huge allocation."""
+    if length > LONGEST_LINE:
+        raise ValueError(f"a record claims {length:,} bytes")

@@ -14,7 +14,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.io.bed import read_bim, read_fam
 from snpgrove.io.files import first_line, read_fields
 from snpgrove.io.labels import NO_FAMILY, Labels, sample_frame, variant_frame
-from snpgrove.io.limits import MOST_ALLELES
+from snpgrove.io.limits import check_alleles
 from snpgrove.io.packed import pack
 from snpgrove.io.source import BLOCK_CELLS
 from snpgrove.io.store import Fileset, Packer
@@ -34,8 +34,7 @@ def convert_pgen(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
     pgen, pvar, psam = fileset.paths
     samples, sites = read_psam(psam), read_pvar(pvar)
     n_alts = np.array([alts.count(",") + 1 for alts in sites["ALT"].tolist()])
-    if n_alts.max() >= MOST_ALLELES:
-        raise InputError(f"A variant of {pvar} has more than {MOST_ALLELES} alleles, the limit.")
+    check_alleles(pvar, sites["ID"][n_alts.argmax()], n_alts.max() + 1)
     # Without these, pgenlib merges a site's ALT alleles.
     offsets = np.cumsum([0, *(n_alts + 1)]).astype(np.uintp) if n_alts.max() > 1 else None
     try:

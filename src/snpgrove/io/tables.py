@@ -1,7 +1,6 @@
-"""Tables with a row for each sample: where the header is, and which columns hold the IDs."""
+"""Tables with a row for each sample, from files and from Python objects."""
 
 import os
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -13,17 +12,11 @@ import numpy as np
 import pandas as pd
 
 from snpgrove.errors import InputError
-from snpgrove.io.cells import is_missing, is_number
+from snpgrove.io.cells import has_decimal_commas, is_number
 from snpgrove.io.files import existing
+from snpgrove.io.headers import first_row, id_columns, is_header, names_ids, unnamed_id_columns
 from snpgrove.io.labels import NO_FAMILY
 from snpgrove.io.rows import PREVIEW_ROWS, Row, Sheet, open_sheet, usual_width
-
-FAMILY_NAMES = ("fid", "familyid", "famid", "id1")
-# In order of preference.
-SAMPLE_NAMES = (
-    *("iid", "id2", "individualid", "sampleid", "sample", "id", "eid", "taxa", "samplename"),
-    *("subjectid", "participantid", "individual", "subject", "accession"),
-)
 
 
 @dataclass(frozen=True)
@@ -35,7 +28,7 @@ class SampleTable:
     fid: int | None
     iid: int
     read: Callable[[list[int]], pd.DataFrame]  # these columns as text, indexed by row number
-    decimal_comma: bool = False  # whether 1,234 is sure to be a fraction
+    decimal_comma: bool = False  # whether 1,234 is a fraction, rather than 1.234
 
     @property
     def value_columns(self) -> list[int]:
@@ -79,82 +72,22 @@ def _file_table(path: Path, known: set[str], stem: str) -> SampleTable:
     preview = list(islice(sheet.rows(), PREVIEW_ROWS))
     if not preview:
         raise InputError(f"{path} is empty. It needs a column of sample IDs and one of values.")
-    width = usual_width([len(cells) for _, cells in preview])
-    start = _first_row(preview, width, known)
+    rows = [cells for _, cells in preview]
+    width = usual_width(list(map(len, rows)))
+    start = first_row(rows, width, known)
     line, first = preview[start]
-    body = [cells for _, cells in preview[start + 1 :] if len(cells) == width]
-    if _is_header(first, body, known):
+    body = [cells for cells in rows[start + 1 :] if len(cells) == width]
+    if is_header([first, *body], known):
         # R's write.table gives the row names no heading.
         unnamed = len(first) == width - 1 and not all(cells[-1] == "" for cells in body)
         header = [""] * unnamed + [first[0].removeprefix("#").strip(), *first[1:]]
-        fid, iid = _id_columns(header, body, known)
+        fid, iid = id_columns(str(path), header, body, known)
         line += 1
     else:
-        fid, iid = _unnamed_id_columns([first, *body], known)
+        fid, iid = unnamed_id_columns([first, *body], known)
         header = [""] * (iid + 1) + [f"{stem}{number}" for number in range(1, width - iid)]
     read = partial(_read_sheet, sheet, line, header, iid)
-    return SampleTable(str(path), header, fid, iid, read, sheet.separator == ";")
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
-
-
-def _names_ids(cells: list[str]) -> bool:
-    return any(_plain(cell) in SAMPLE_NAMES for cell in cells)
-
-
-def _first_row(preview: list[Row], width: int, known: set[str]) -> int:
-    """Where the table starts, below any title or notes."""
-    rows = [cells for _, cells in preview]
-    filled = [sum(map(bool, cells)) for cells in rows]
-    first_known = next((at for at, cells in enumerate(rows) if known & set(cells[:2])), len(rows))
-    above = range(min(first_known + 1, len(rows)))
-    if named := [at for at in above if _names_ids(rows[at]) and filled[at] >= min(width, 2)]:
-        return named[-1] if first_known < len(rows) else named[0]
-    least = min(usual_width(filled), max(2, usual_width(filled) - 1))
-    full = (at for at in above if filled[at] >= least or len(rows[at]) == filled[at] == width - 1)
-    return next(full, above[-1])
-
-
-def _is_header(first: list[str], body: list[list[str]], known: set[str]) -> bool:
-    if known & set(first[:2]) and not any(_plain(cell) == "iid" for cell in first):
-        return False
-    if _names_ids(first):
-        return True
-    values = first[2:] or first[1:]
-    recurs = any(cells[-1] == first[-1] != "" for cells in body)
-    return not recurs and not all(is_number(cell) or is_missing(cell) for cell in values)
-
-
-def _matches(body: list[list[str]], column: int, known: set[str]) -> int:
-    return len(known.intersection(cells[column] for cells in body if column < len(cells)))
-
-
-def _id_columns(
-    header: list[str], body: list[list[str]], known: set[str]
-) -> tuple[int | None, int]:
-    """The columns of FID, if there is one, and of IID."""
-    names = [_plain(name) for name in header]
-    fid = next((names.index(name) for name in FAMILY_NAMES if name in names), None)
-    if "iid" in names:
-        return fid, names.index("iid")
-    named = [names.index(name) for name in SAMPLE_NAMES if name in names]
-    # An unnamed first column may be mere row numbers, so it is tried last.
-    others = sorted(range(len(names)), key=lambda column: not names[column])
-    for column in [*named, *others]:
-        distinct = len({cells[column] for cells in body if column < len(cells)})
-        may_be_ids = column in named or column == 0 or distinct == len(body)
-        if may_be_ids and _matches(body, column, known) > len(body) / 2:
-            return (None if fid == column else fid), column
-    iid = max([*named, 0], key=lambda column: _matches(body, column, known))
-    return (None if fid == iid else fid), iid
-
-
-def _unnamed_id_columns(body: list[list[str]], known: set[str]) -> tuple[int | None, int]:
-    """FID and IID, as GCTA has them, unless the first column fits the samples better."""
-    first, second = _matches(body, 0, known), _matches(body, 1, known)
-    return (0, 1) if second >= first and len(body[0]) > (1 if second else 2) else (None, 0)
+    return SampleTable(str(path), header, fid, iid, read, has_decimal_commas(body, sheet.separator))
 
 
 def _read_sheet(
@@ -191,18 +124,27 @@ def _memory_table(value: Any, samples: pd.DataFrame, name: str, stem: str) -> Sa
         frame = frame.set_axis([f"{stem}{number + 1}" for number in frame.columns], axis=1)
     labelled = isinstance(value, pd.DataFrame | pd.Series)
     known = set(samples["IID"])
-    if not _has_id_column(frame, known):
+    if not (isinstance(value, pd.DataFrame | dict) and _has_id_column(frame, known)):
         frame = _with_ids(frame, samples, name, labelled)
     header = [str(column).removeprefix("#") for column in frame.columns]
     body = _read_frame(frame.head(PREVIEW_ROWS), list(range(len(header)))).to_numpy().tolist()
-    return SampleTable(name, header, *_id_columns(header, body, known), partial(_read_frame, frame))
+    fid, iid = id_columns(name, header, body, known)
+    return SampleTable(name, header, fid, iid, partial(_read_frame, frame))
 
 
 def _has_id_column(frame: pd.DataFrame, known: set[str]) -> bool:
-    if _names_ids([str(column) for column in frame.columns]):
+    """Such a column must not be overlooked, or the rows would be taken in the samples' order."""
+    if names_ids([str(column) for column in frame.columns]):
         return True
-    texts = frame.select_dtypes(exclude=["number", "bool"])
-    return any(column.is_unique and column.isin(known).any() for _, column in texts.items())
+    if frame.shape[1] == 1 or not pd.api.types.is_integer_dtype(frame.index) or frame.index.name:
+        return False
+    head = frame.head(PREVIEW_ROWS)
+    for _, column in head.items():
+        cells = set(_as_text(column))
+        is_text = not any(map(is_number, cells))
+        if len(cells) == len(head) and (is_text or len(cells & known) > len(head) / 2):
+            return True
+    return False
 
 
 def _with_ids(

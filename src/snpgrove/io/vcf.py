@@ -13,7 +13,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.io import vcf_rules as rules
 from snpgrove.io.files import first_line, reading
 from snpgrove.io.labels import Labels, Variant, listed_variants
-from snpgrove.io.limits import MOST_ALLELES
+from snpgrove.io.limits import MOST_ALLELES, check_alleles
 from snpgrove.io.packed import narrowed, pack
 from snpgrove.io.source import BLOCK_CELLS, as_dosages
 from snpgrove.io.spans import Lines, map_lines
@@ -38,7 +38,8 @@ def convert_vcf(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
     samples = rules.header_samples(path, first_line(path)[0])
     variants: list[Variant] = []
     fields: set[str | None] = set()
-    for batch in map_lines(path, partial(_parse, path, samples["IID"].tolist()), runner):
+    parse = partial(_parse, path, samples["IID"].tolist())
+    for batch in map_lines(path, parse, runner, skip=1):
         variants += batch.variants
         fields |= batch.fields
         for packed in batch.packed:
@@ -74,7 +75,7 @@ def _plan(path: Path, lines: Lines) -> tuple[list[Variant], Array, set[str | Non
             )
         chrom, pos, name, ref, alts, _ = fixed[1].decode().split("\t")
         alleles = alts.split(",")
-        rules.check_alleles(path, f"{chrom}:{pos}", len(alleles) + 1)
+        check_alleles(path, f"{chrom}:{pos}", len(alleles) + 1)
         field, layout = _layout(chrom, fixed[2], len(alleles) + 1)
         fields.add(field)
         for allele, alt in enumerate(alleles, 1):

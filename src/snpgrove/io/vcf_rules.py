@@ -9,7 +9,7 @@ import pandas as pd
 from snpgrove.arrays import Floats
 from snpgrove.errors import InputError
 from snpgrove.io.labels import chromosome_key, sample_frame
-from snpgrove.io.limits import MOST_ALLELES, check_size
+from snpgrove.io.limits import check_size
 from snpgrove.io.numerals import checked_dosage
 from snpgrove.jit import routine
 
@@ -42,14 +42,6 @@ def best_field(keys: Sequence[str], n_alleles: int) -> str | None:
 def lone_missing_ploidy(chrom: str) -> int:
     """A GT of "." is haploid by the letter, but is also written for any missing call."""
     return 1 if chromosome_key(chrom) in ("X", "Y", "MT") else 2
-
-
-def check_alleles(path: Path, site: str, n_alleles: int) -> None:
-    if n_alleles > MOST_ALLELES:
-        raise InputError(
-            f"{site} in {path} has {n_alleles:,} alleles; the limit is {MOST_ALLELES}. "
-            "Split or remove the site with bcftools."
-        )
 
 
 def field_notes(path: Path, fields: set[str | None]) -> set[str]:
