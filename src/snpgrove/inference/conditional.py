@@ -8,7 +8,6 @@ from snpgrove.arrays import Floats, Indices, Mask
 from snpgrove.execution.runner import Runner
 from snpgrove.scan.plan import Scan
 from snpgrove.scan.screen import SPLITS
-from snpgrove.structure.codings import adjusted_codings
 from snpgrove.structure.local_model import LocalModel, local_model
 
 # A lead is conditioned on this many of the strongest leads, and as many of the nearest stronger.
@@ -46,7 +45,7 @@ def _share(scan: Scan, model: LocalModel, leads: Leads, place: int) -> float:
     stronger, own = leads.numbers[:place], leads.numbers[place]
     nearest = stronger[np.argsort(np.abs(stronger - own), kind="stable")[:CONDITIONS]]
     numbers = np.append(own, np.union1d(stronger[:CONDITIONS], nearest))
-    codings = adjusted_codings(scan.background.source.read(numbers), model.adjustment)
+    codings = model.codings(scan.background.source.read(numbers))
     tested = SPLITS[leads.splits[place]].astype(np.float32) @ codings[:, 0]
     columns = np.vstack([tested, codings[0, 1:], codings[1, 1:]])
     whitened = model.whiten(columns).astype(np.float64)

@@ -6,7 +6,6 @@ import numpy as np
 
 from snpgrove.arrays import Array, Floats, Indices, Mask
 from snpgrove.scan.saddlepoint import calibrated_chi_squares
-from snpgrove.structure.codings import adjusted_codings
 from snpgrove.structure.local_model import LocalModel
 
 # Sums of squares that the adjustment must leave. One odd genotype gives about 1.
@@ -57,7 +56,7 @@ class Scores:
 
 
 def score_block(block: Array, model: LocalModel) -> Scores:
-    codings = adjusted_codings(block, model.adjustment)
+    codings = model.codings(block)
     plain = _products(codings, codings)
     explained = is_explained(codings[0])
     plain_root = _root(plain)

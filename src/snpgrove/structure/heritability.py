@@ -21,6 +21,14 @@ class Heritability:
 
 
 @dataclass(frozen=True)
+class Survey:
+    """What one pass over the markers tells."""
+
+    excess: float  # a z-score for the trait following the kinship more than noise does
+    spread: float  # of the kinship's eigenvalues, over their mean; families and lines raise it
+
+
+@dataclass(frozen=True)
 class _Measure:
     """Eigenvalues of K with weights, so that x'f(K)x or the trace of f(K) is a weighted sum."""
 
@@ -54,15 +62,14 @@ def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> 
     return estimates[-1]
 
 
-def kinship_excess(kinship: Kinship, residual: Floats, runner: Runner) -> float:
-    """A z-score for the trait following the kinship more than noise does. It costs one pass."""
+def survey_kinship(kinship: Kinship, residual: Floats, runner: Runner) -> Survey:
     rows = _trait_and_probes(kinship, residual)
     products = kinship.multiply(rows, runner)
     forms = np.vecdot(rows, products)
-    expected = forms[1:].mean()
-    spread = np.vecdot(products[1:], products[1:]).mean() - expected**2
-    variance = 2 * spread / kinship.adjustment.degrees_of_freedom
-    return float((forms[0] - expected) / np.sqrt(max(variance, 1e-30)))
+    mean = max(forms[1:].mean(), 1e-12)
+    variance = max(np.vecdot(products[1:], products[1:]).mean() - mean**2, 1e-30)
+    error = np.sqrt(2 * variance / kinship.adjustment.degrees_of_freedom)
+    return Survey(excess=float((forms[0] - mean) / error), spread=float(variance**0.5 / mean))
 
 
 def _trait_and_probes(kinship: Kinship, residual: Floats) -> Floats:

@@ -11,7 +11,7 @@ from snpgrove.io.centring import centred
 from snpgrove.io.source import GenotypeSource, blocks
 from snpgrove.structure.adjustment import Adjustment
 
-MOST_MARKERS = 20_000
+MOST_MARKERS = 12_000
 # That of a 1% allele: standardising a rarer one would let a few carriers dominate the kinship.
 SMALLEST_VARIANCE = 0.02
 # Each share of the markers returns a whole product, so shares are few.

@@ -1,14 +1,19 @@
 """The null model as one chromosome group sees it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from snpgrove.arrays import Floats
+from snpgrove.arrays import Array, Floats
 from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.background import Background
+from snpgrove.structure.codings import adjusted_codings
+from snpgrove.structure.missing_calls import refill
 from snpgrove.structure.mixed import ExactInverse
 from snpgrove.structure.null_model import NullModel
+
+NEGLIGIBLE_MISSING = 0.02
 
 
 @dataclass(frozen=True)
@@ -22,6 +27,28 @@ class LocalModel:
     inverse: ExactInverse | None = None
     # Without the exact inverse, a'V⁻¹a / a'a for additive codes and for dominance deviations.
     ratios: tuple[float, float] = (1.0, 1.0)
+
+    def codings(self, block: Array) -> Floats:
+        """The block's adjusted codings. The exact mixed model also predicts its missing calls."""
+        codings = adjusted_codings(block, self.adjustment)
+        if self.inverse is None:
+            return codings
+        is_missing = ~(block >= 0)
+        gappy = np.count_nonzero(is_missing, axis=1) > NEGLIGIBLE_MISSING * block.shape[1]
+        if gappy.any():
+            filled = refill(codings.compress(gappy, axis=1), is_missing[gappy], self._precision)
+            filled -= filled.mean(axis=2, keepdims=True)
+            codings[:, gappy] = self.adjustment.apply(filled)
+        return codings
+
+    @cached_property
+    def _precision(self) -> Floats:
+        """V⁻¹ with the fixed effects projected out."""
+        assert self.inverse is not None
+        root = self.inverse.root()
+        design = self.adjustment.design.astype(np.float32)
+        root -= design @ (design.T @ root)
+        return root @ root.T
 
     def whiten(self, rows: Floats) -> Floats:
         """Rows whose inner products are, or approximate, those of adjusted rows under V⁻¹."""

@@ -42,14 +42,25 @@ class ExactInverse:
 
     def whiten(self, rows: Floats) -> Floats:
         """Rows whose inner products are those of the given rows under V⁻¹."""
-        rotated = rows @ self.vectors
-        rotated *= self.scales
+        return self._extend(rows @ self.vectors)
+
+    def root(self) -> Floats:
+        """The whitened identity, whose product with its transpose is V⁻¹."""
+        return self._extend(self.vectors)
+
+    def _extend(self, rotated: Floats) -> Floats:
+        rotated = rotated * self.scales
         return np.concatenate([rotated, rotated @ self.update], axis=-1)
 
     def solve(self, vector: Floats) -> Floats:
         rotated = (vector.astype(np.float32) @ self.vectors) * self.scales
         rotated += self.update @ (rotated @ self.update)
         return (self.vectors @ (rotated * self.scales)).astype(np.float64)
+
+
+def decorrelate(spectrum: Spectrum, ratio: float, residual: Floats) -> Floats:
+    """V^(−1/2) times the residual: uncorrelated values that still belong to their samples."""
+    return spectrum.vectors @ ((residual @ spectrum.vectors) / np.sqrt(1 + ratio * spectrum.values))
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,17 @@ from snpgrove.structure.background import Background
 from snpgrove.structure.heritability import (
     Heritability,
     exact_heritability,
-    kinship_excess,
     lanczos_heritability,
+    survey_kinship,
 )
 from snpgrove.structure.links import fit_logistic
-from snpgrove.structure.mixed import IterativeSolution, solve_iteratively
+from snpgrove.structure.mixed import IterativeSolution, decorrelate, solve_iteratively
 from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
 
-MOST_EXACT_SAMPLES = 3000
+# Among unrelated people V⁻¹ shrinks all variants alike, so the exact solution soon adds nothing.
+MOST_EXACT_UNRELATED = 1000
+MOST_EXACT_RELATED = 3000
+RELATED_SPREAD = 1.0
 FEWEST_MARKERS = 100
 # A lenient one-sided 10% test: a needless mixed model costs time, a missing one false hits.
 EXCESS_THRESHOLD = 1.28
@@ -56,12 +59,14 @@ def fit_null_model(
             f"A mixed model needs at least {FEWEST_MARKERS} usable variants for the kinship, "
             f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
         )
+    survey = survey_kinship(kinship, model.residual, runner)
     if options.structure == "auto":
-        excess = kinship_excess(kinship, model.residual, runner)
-        model = replace(model, kinship_excess=excess)
-        if excess < EXCESS_THRESHOLD:
+        model = replace(model, kinship_excess=survey.excess)
+        if survey.excess < EXCESS_THRESHOLD:
             return replace(model, structure="pca")
-    return _add_polygenic_term(replace(model, structure="mixed"), background, runner)
+    most = MOST_EXACT_RELATED if survey.spread > RELATED_SPREAD else MOST_EXACT_UNRELATED
+    is_exact = len(model.residual) <= most
+    return _add_polygenic_term(replace(model, structure="mixed"), background, is_exact, runner)
 
 
 def describe_null_model(model: NullModel) -> str:
@@ -97,18 +102,33 @@ def _fixed_effects(trait: Trait, background: Background, options: Options) -> Nu
         )
     residual /= unit
     if risks is None:
-        noise = quantitative_noise(residual, background.strata)
-        return NullModel(options.structure, residual, unit, None, noise)
+        return NullModel(options.structure, residual, unit, None, _noise(residual, background))
     variance = float(np.mean(risks * (1 - risks)))
     return NullModel(options.structure, residual, unit, variance, binary_noise(risks))
 
 
-def _add_polygenic_term(model: NullModel, background: Background, runner: Runner) -> NullModel:
-    kinship, residual = background.kinship, model.residual
-    if len(residual) <= MOST_EXACT_SAMPLES:
+def _add_polygenic_term(
+    model: NullModel, background: Background, is_exact: bool, runner: Runner
+) -> NullModel:
+    kinship, residual, solution = background.kinship, model.residual, None
+    if is_exact:
+        spectrum = background.decompose(runner)
         degrees = background.adjustment.degrees_of_freedom
-        heritability = exact_heritability(background.decompose(runner), residual, degrees)
-        return replace(model, heritability=heritability)
-    heritability = lanczos_heritability(kinship, residual, runner)
-    solution = solve_iteratively(kinship, background.groups, heritability.ratio, residual, runner)
+        heritability = exact_heritability(spectrum, residual, degrees)
+        decorrelated = decorrelate(spectrum, heritability.ratio, residual)
+    else:
+        heritability = lanczos_heritability(kinship, residual, runner)
+        groups = background.groups
+        solution = solve_iteratively(kinship, groups, heritability.ratio, residual, runner)
+        decorrelated = solution.outcomes.mean(axis=0, dtype=np.float64)
+    if model.binomial_variance is None:
+        # The kinship already accounts for some differences in variance; they must not count twice.
+        model = replace(model, noise=_noise(decorrelated, background))
     return replace(model, heritability=heritability, solution=solution)
+
+
+def _noise(residual: Floats, background: Background) -> Noise:
+    """Fitting shrinks the residuals of samples with high leverage, which is undone here."""
+    design = background.adjustment.design
+    kept = np.maximum(1 - np.vecdot(design, design), 0.05)
+    return quantitative_noise(residual / np.sqrt(kept), background.strata)
