@@ -12,18 +12,28 @@ from snpgrove.structure.noise import Noise
 
 # Samples with like coefficients are pooled, so solving costs the same for any cohort size.
 CELLS = 32
-# The normal tail stands where the log of the moment generating function exceeds its by no more.
-NORMAL_ENOUGH = 0.02
-# The approximation fails at the very end of the statistic's range.
-REACH = 0.98
+# The normal tail stands where the log of the moment generating function is this close to its own.
+NORMAL_ENOUGH = 0.03
+# When one or two samples carry a score, its tail ends in a cliff, and a small error in the score
+# would give a tiny p. Normal noise, of this share of one sample's largest step, smooths the cliff.
+SMOOTHING = 0.2
+
+# Counts and coefficients as (classes, cells), the classes' distributions, and the added variance.
+_Terms = tuple[Floats, Floats, Floats, Floats, float]
 
 
 def calibrated_chi_squares(
-    codings: Floats, variants: Indices, directions: Floats, chi_squares: Floats, noise: Noise
+    codings: Floats,
+    variants: Indices,
+    directions: Floats,
+    chi_squares: Floats,
+    variances: Floats,
+    noise: Noise,
 ) -> Floats:
     """The one-degree chi-squares with the same two-sided tails; never above those given.
 
-    Statistic i tests the column directions[i] @ codings[:, variants[i]].
+    Statistic i tests the column directions[i] @ codings[:, variants[i]], whose product with the
+    noise has variance variances[i].
     """
     deviates = np.empty((len(variants), 2))
     _fill_deviates(
@@ -31,6 +41,7 @@ def calibrated_chi_squares(
         np.ascontiguousarray(variants),
         np.ascontiguousarray(directions, np.float32),
         np.sqrt(chi_squares),
+        np.sqrt(variances),
         (noise.scales, noise.classes, noise.points, noise.chances),
         deviates,
     )
@@ -44,6 +55,7 @@ def _fill_deviates(
     variants: Indices,
     directions: Floats,
     sizes: Floats,
+    spreads: Floats,
     noise: tuple[Floats, Indices, Floats, Floats],
     deviates: Floats,
 ) -> None:
@@ -51,28 +63,33 @@ def _fill_deviates(
     scales, classes, points, chances = noise
     column = np.empty(len(scales), np.float32)
     counts, values = np.empty((len(points), CELLS)), np.empty((len(points), CELLS))
+    farthest = 0.0
+    for group in range(len(points)):
+        farthest = max(farthest, max(-points[group, 0], points[group, -1]))
     for test in range(len(variants)):
         first, second = codings[0, variants[test]], codings[1, variants[test]]
         along, across = directions[test, 0], directions[test, 1]
         for sample in range(len(column)):
             column[sample] = (along * first[sample] + across * second[sample]) * scales[sample]
-        _pool(column, classes, counts, values)
-        cells = (counts, values, points, chances)
-        spread = math.sqrt(_cumulants(cells, 0.0)[2])
-        deviates[test, 0] = _deviate(cells, spread, sizes[test])
-        deviates[test, 1] = _deviate(cells, spread, -sizes[test])
+        reach = _largest_size(column)
+        _pool(column, reach, classes, counts, values)
+        terms = (counts, values, points, chances, (SMOOTHING * reach * farthest) ** 2)
+        deviates[test, 0] = _deviate(terms, spreads[test], sizes[test])
+        deviates[test, 1] = _deviate(terms, spreads[test], -sizes[test])
 
 
 @kernel
-def _pool(column: Floats, classes: Indices, counts: Floats, values: Floats) -> None:
+def _largest_size(column: Floats) -> np.float32:
     # Without their signs, floats order as their bits do, and an integer maximum vectorises.
-    bits, largest = column.view(np.int32), np.zeros(1, np.int32)
-    most = 0
+    bits, most = column.view(np.int32), 1 << 23
     for sample in range(len(bits)):
         most = max(most, bits[sample] & 0x7FFFFFFF)
-    largest[0] = most
-    reach = largest.view(np.float32)[0] + np.float32(1e-20)
-    scale = np.float32(CELLS / 2.001) / reach
+    return np.int32(most).view(np.float32)
+
+
+@kernel
+def _pool(column: Floats, reach: Floats, classes: Indices, counts: Floats, values: Floats) -> None:
+    scale = np.float32(CELLS / 2.001 / (reach + 1e-30))
     for group in range(len(counts)):
         for cell in range(CELLS):
             counts[group, cell], values[group, cell] = 0.0, 0.0
@@ -86,10 +103,10 @@ def _pool(column: Floats, classes: Indices, counts: Floats, values: Floats) -> N
 
 
 @kernel
-def _cumulants(cells: tuple[Floats, Floats, Floats, Floats], tilt: float) -> tuple[float, ...]:
-    """The score's cumulant generating function, its two derivatives, and the score's extreme."""
-    counts, values, points, chances = cells
-    level, slope, curvature, extreme = 0.0, 0.0, 0.0, 0.0
+def _cumulants(terms: _Terms, tilt: float) -> tuple[float, float, float]:
+    """The score's cumulant generating function and its first two derivatives."""
+    counts, values, points, chances, added = terms
+    level, slope, curvature = added * tilt * tilt / 2, added * tilt, added
     for group in range(len(counts)):
         for cell in range(CELLS):
             count, value = counts[group, cell], values[group, cell]
@@ -105,30 +122,25 @@ def _cumulants(cells: tuple[Floats, Floats, Floats, Floats], tilt: float) -> tup
                 second += weight * point * point
             level += count * (math.log(total) + value * tilt * end)
             slope += count * value * first / total
-            curvature += count * value * value * (second / total - (first / total) ** 2)
-            extreme += count * value * end
-    return level, slope, curvature, extreme
+            curvature += count * value * value * max(second / total - (first / total) ** 2, 0.0)
+    return level, slope, curvature
 
 
 @kernel
-def _deviate(cells: tuple[Floats, Floats, Floats, Floats], spread: float, size: float) -> float:
+def _deviate(terms: _Terms, spread: float, size: float) -> float:
     """Barndorff-Nielsen's r* for a score of `size` standard deviations, on the side of its sign."""
-    tilt = size / spread
-    level, slope, curvature, extreme = _cumulants(cells, tilt)
+    score, tilt = size * spread, size / spread
+    level, slope, curvature = _cumulants(terms, tilt)
     if abs(level - size * size / 2) <= NORMAL_ENOUGH:
         return abs(size)
-    beyond = max(1.0, size * spread / (REACH * extreme))
-    score = size * spread / beyond
-    near, far = 0.0, tilt * 1e6
-    for _ in range(60):
-        if abs(slope - score) < 1e-3 * math.sqrt(max(curvature, 0.0)):
+    near, far = 0.0, tilt * 1e12
+    for _ in range(80):  # Newton's method, kept within a bracket
+        if abs(slope - score) < 0.01 * math.sqrt(curvature):
             break
         near, far = (tilt, far) if abs(slope) < abs(score) else (near, tilt)
-        proposal = tilt - (slope - score) / curvature
-        if not (proposal - near) * (far - proposal) > 0 or proposal / tilt > 4:
-            proposal = (near + far) / 2 if far / tilt < 4 else 2 * tilt
-        tilt = proposal
-        level, slope, curvature, extreme = _cumulants(cells, tilt)
+        tilt -= (slope - score) / curvature
+        if not (tilt - near) * (far - tilt) > 0:
+            tilt = (near + far) / 2
+        level, slope, curvature = _cumulants(terms, tilt)
     root = math.sqrt(max(2 * (tilt * score - level), 1e-12))
-    wald = abs(tilt) * math.sqrt(max(curvature, 1e-300))
-    return max(root + math.log(wald / root) / root, 0.0) * beyond
+    return max(root + math.log(abs(tilt) * math.sqrt(curvature) / root) / root, 0.0)

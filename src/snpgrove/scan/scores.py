@@ -25,6 +25,7 @@ class Scores:
     codings: Floats  # (2, variants, samples), adjusted
     values: Floats
     covariance: Floats  # allowing for relatives and for unequal noise
+    noise_products: Floats  # the codings' inner products, weighted by relative noise variance
     information: Floats  # a'V⁻¹a of the additive column a
     relative_noise: Floats  # the noise variance where that column varies, over the mean
     explained: Mask  # the covariates leave nothing of the variant
@@ -32,27 +33,32 @@ class Scores:
 
     def chi_squares(self, directions: Floats) -> Floats:
         """The one-degree statistic of each variant along its row of directions."""
-        variances = np.einsum("vi,vij,vj->v", directions, self.covariance, directions)
-        return np.vecdot(directions, self.values) ** 2 / np.maximum(variances, 1e-300)
+        return np.vecdot(directions, self.values) ** 2 / _variances(self.covariance, directions)
 
     def calibrated(self, directions: Floats, wanted: Mask, degrees: Indices | int = 1) -> Floats:
         """Those statistics, with the wanted ones corrected for the trait's distribution."""
         chi_squares = self.chi_squares(directions)
         chosen = np.flatnonzero(wanted & ~self.explained & (chi_squares > CALIBRATE_ABOVE))
-        chi_squares[chosen] = calibrated_chi_squares(
-            self.codings, chosen, directions[chosen], chi_squares[chosen], self.model.null.noise
+        null, directions = self.model.null, directions[chosen]
+        variances = _variances(self.noise_products[chosen], directions) * (
+            null.binomial_variance or 1
         )
-        if self.model.null.binomial_variance is not None:
+        chi_squares[chosen] = calibrated_chi_squares(
+            self.codings, chosen, directions, chi_squares[chosen], variances, null.noise
+        )
+        if null.binomial_variance is not None:
             return chi_squares
         # The variance came from the same data. This turns the F test's tail into a chi-square's.
         residual_degrees = self.model.adjustment.degrees_of_freedom
-        share = np.minimum(chi_squares / residual_degrees, 0.5 + self.noise_is_equal * 0.499999)
+        # With unequal noise the statistic is no longer bounded by the degrees of freedom.
+        largest_share = 0.999999 if null.noise.variances is None else 0.5
+        share = np.minimum(chi_squares / residual_degrees, largest_share)
         growth = -np.log1p(-share) / np.maximum(share, 1e-300)
         return chi_squares * growth * (1 - (1 + degrees / 2) / residual_degrees)
 
-    @property
-    def noise_is_equal(self) -> bool:
-        return self.model.null.noise.variances is None
+
+def _variances(covariance: Floats, directions: Floats) -> Floats:
+    return np.maximum(np.einsum("vi,vij,vj->v", directions, covariance, directions), 1e-300)
 
 
 def score_block(block: Array, model: LocalModel) -> Scores:
@@ -73,6 +79,7 @@ def score_block(block: Array, model: LocalModel) -> Scores:
         codings=codings,
         values=(codings @ model.outcome).T.astype(np.float64),
         covariance=model.dispersion * noisy_root @ ratios @ noisy_root.mT,
+        noise_products=noisy_root @ noisy_root.mT,
         information=plain_root[:, 0, 0] ** 2 * ratios[:, 0, 0],
         relative_noise=(noisy_root[:, 0, 0] / plain_root[:, 0, 0]) ** 2,
         explained=explained,

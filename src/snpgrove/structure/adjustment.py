@@ -9,6 +9,9 @@ from snpgrove.io.centring import centred
 from snpgrove.io.source import GenotypeSource
 
 RANK_TOLERANCE = 1e-7
+# A tile is read three times, so it should stay in the cache.
+TILE_CELLS = 1 << 18
+FEWEST_TILE_ROWS = 32
 
 
 def orthonormal_design(covariates: Floats) -> Floats:
@@ -49,8 +52,12 @@ class Adjustment:
 
     def apply(self, block: Floats) -> Floats:
         """Adjust the centred float32 rows of a block, in place."""
-        if not self.only_centres:
-            block -= (block @ self.directions.T) @ self.directions
+        if self.only_centres:
+            return block
+        step = max(FEWEST_TILE_ROWS, TILE_CELLS // block.shape[1])
+        for start in range(0, len(block), step):
+            tile = block[start : start + step]
+            tile -= (tile @ self.directions.T) @ self.directions
         return block
 
 

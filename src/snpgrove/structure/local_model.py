@@ -38,7 +38,8 @@ class LocalModel:
         if gappy.any():
             filled = refill(codings.compress(gappy, axis=1), is_missing[gappy], self._precision)
             filled -= filled.mean(axis=2, keepdims=True)
-            codings[:, gappy] = self.adjustment.apply(filled)
+            self.adjustment.apply(filled.reshape(-1, block.shape[1]))
+            codings[:, gappy] = filled
         return codings
 
     @cached_property

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.linalg
 
 from snpgrove.arrays import Floats, Indices, evenly_spaced
 from snpgrove.execution.runner import Runner
@@ -35,9 +36,9 @@ class ExactInverse:
         markers = kinship.adjustment.apply(kinship.standardised(np.arange(*left_out)))
         if len(markers) > markers.shape[1]:
             markers = np.linalg.qr(markers, mode="r")  # the same kinship from fewer rows
-        removed = (markers @ spectrum.vectors) * (scales * np.sqrt(ratio))
-        factor = np.linalg.cholesky(np.eye(len(removed)) - removed @ removed.T)
-        update = removed.T.astype(np.float32) @ np.linalg.inv(factor).T.astype(np.float32)
+        removed = (markers @ spectrum.vectors) * (scales * ratio**0.5)
+        factor = np.linalg.cholesky(np.eye(len(removed), dtype=np.float32) - removed @ removed.T)
+        update = scipy.linalg.solve_triangular(factor, removed, lower=True).T
         return cls(spectrum.vectors, scales, update)
 
     def whiten(self, rows: Floats) -> Floats:
@@ -78,7 +79,7 @@ def solve_iteratively(
     samples = [_ratio_sample(kinship, count, coding) for coding, count in enumerate(RATIO_VARIANTS)]
     rows = np.vstack([np.tile(residual, (len(groups), 1)), samples[0][1], samples[1][1]])
     owners = np.concatenate([np.arange(len(groups)), *(groups.of(ids) for ids, _ in samples)])
-    solutions = _conjugate_gradients(kinship, ratio, rows, groups.left_out[owners], runner)
+    solutions = conjugate_gradients(kinship, ratio, rows, groups.left_out[owners], runner)
     forms = (np.vecdot(rows, solutions) / np.vecdot(rows, rows))[len(groups) :]
     additive, dominance = np.split(forms, [len(samples[0][0])])
     # Inbred lines have no dominance deviations, and 1 is the bound that errs on the safe side.
@@ -100,12 +101,17 @@ def _safe_mean(values: Floats) -> float:
     return min(1.0, float(values.mean() + RATIO_MARGIN * values.var() / values.mean()))
 
 
-def _conjugate_gradients(
-    kinship: Kinship, ratio: float, rows: Floats, left_out: Indices, runner: Runner
+def conjugate_gradients(
+    kinship: Kinship,
+    ratio: float,
+    rows: Floats,
+    left_out: Indices,
+    runner: Runner,
+    tolerance: float = TOLERANCE,
 ) -> Floats:
     solutions, remainders, directions = np.zeros_like(rows), rows.copy(), rows.copy()
     squares = np.vecdot(rows, rows)
-    targets = TOLERANCE**2 * squares
+    targets = tolerance**2 * squares
     for _ in range(MOST_ITERATIONS):
         images = directions + ratio * kinship.multiply(directions, runner, left_out)
         steps = (squares / np.vecdot(directions, images))[:, None]

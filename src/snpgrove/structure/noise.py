@@ -51,12 +51,13 @@ def quantitative_noise(residual: Floats, strata: Indices) -> Noise:
     lower = np.geomspace(1, len(standard) / 2, POINTS_PER_TAIL).astype(np.int64)
     edges = np.unique([0, *lower, *(len(standard) - lower), len(standard)])
     sizes = np.diff(edges)
+    points, chances = np.add.reduceat(standard, edges[:-1]) / sizes, sizes / len(standard)
     return Noise(
         variances=None if variances is None else variances.astype(np.float32),
         scales=scales.astype(np.float32),
         classes=np.zeros(len(residual), np.int64),
-        points=(np.add.reduceat(standard, edges[:-1]) / sizes)[None],
-        chances=(sizes / len(standard))[None],
+        points=(points / np.sqrt(chances @ points**2))[None],
+        chances=chances[None],
         skewness=float(np.mean(standard**3)),
     )
 

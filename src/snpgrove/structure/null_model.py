@@ -23,7 +23,7 @@ from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
 # Among unrelated people V⁻¹ shrinks all variants alike, so the exact solution soon adds nothing.
 MOST_EXACT_UNRELATED = 1000
 MOST_EXACT_RELATED = 3000
-RELATED_SPREAD = 1.0
+RELATED_SPREAD = 1.3
 FEWEST_MARKERS = 100
 # A lenient one-sided 10% test: a needless mixed model costs time, a missing one false hits.
 EXCESS_THRESHOLD = 1.28

@@ -1,0 +1,1 @@
+"""Calibration, power and known loci under the default settings."""

@@ -1,0 +1,115 @@
+"""The public cohorts as the experiments use them, and saved batches of replicates."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import snpgrove
+from snpgrove.arrays import evenly_spaced
+from snpgrove.cohort.assemble import load_cohort
+from snpgrove.execution.runner import Runner
+from snpgrove.io.centring import centred
+from snpgrove.option_checks import check_options
+
+
+@dataclass(frozen=True)
+class Setting:
+    data: Path
+    output: Path
+    share: float  # of each experiment's replicates
+    threads: int
+
+    def batches(self, name, count, compute):
+        """compute(batch) for each batch, joined. A batch that is already saved is not repeated."""
+        self.output.mkdir(parents=True, exist_ok=True)
+        paths = [
+            self.output / f"{name}-{batch}.tsv"
+            for batch in range(max(1, round(count * self.share)))
+        ]
+        for batch, path in enumerate(paths):
+            if not path.exists():
+                compute(batch).to_csv(path.with_suffix(".part"), sep="\t", index=False)
+                path.with_suffix(".part").replace(path)
+        return pd.concat((pd.read_csv(path, sep="\t") for path in paths), ignore_index=True)
+
+
+@dataclass
+class Panel:
+    setting: Setting
+    name: str
+
+    @property
+    def prefix(self):
+        return self.setting.data / "cohorts" / self.name / self.name
+
+    @cached_property
+    def genotypes(self):
+        options = check_options(bfile=self.prefix)
+        return load_cohort(options, self.setting.output, Runner(), with_traits=False)
+
+    @cached_property
+    def table(self):
+        """The cohort's own traits and labels, in the genotypes' order."""
+        table = pd.read_csv(self.prefix.with_name("pheno.tsv"), sep="\t", dtype={"IID": str})
+        return table.set_index("IID").loc[self.genotypes.samples["IID"]]
+
+    @cached_property
+    def calls(self):
+        source = self.genotypes.source
+        return source.read(np.arange(source.n_variants))
+
+    @cached_property
+    def minor_frequency(self):
+        frequency = (
+            np.maximum(self.calls, 0).sum(axis=1) / np.maximum((self.calls >= 0).sum(axis=1), 1) / 2
+        )
+        return np.minimum(frequency, 1 - frequency)
+
+    @property
+    def is_odd(self):
+        return self.genotypes.variants["CHROM"].astype(int).to_numpy() % 2 == 1
+
+    def ids(self, variants):
+        return self.genotypes.variants["ID"].iloc[variants].tolist()
+
+    def spread(self, count, among=True):
+        """Evenly spaced variants that pass the default frequency filter."""
+        return evenly_spaced(np.flatnonzero(among & (self.minor_frequency >= 0.01)), count)
+
+    def population_values(self, stream):
+        """One standard normal draw for each population, given to its members."""
+        codes = pd.factorize(self.table["pop"])[0]
+        return stream.standard_normal(codes.max() + 1)[codes]
+
+    def polygenic(self, stream):
+        """Variance 1, from small effects of 2,000 variants on the odd chromosomes."""
+        causal = stream.choice(self.spread(10**9, self.is_odd), 2000, replace=False)
+        return standardised(stream.standard_normal(len(causal)) @ centred(self.calls[causal]))
+
+    def run(self, traits=None, **options):
+        """The default run, less the interaction stage, on a list of traits or the cohort's own."""
+        pheno = self.prefix.with_name("pheno.tsv")
+        if traits is not None:
+            names = [f"trait{number}" for number in range(len(traits))]
+            pheno = self.genotypes.samples[["FID", "IID"]].assign(
+                **dict(zip(names, traits, strict=True))
+            )
+            options["pheno_name"] = names
+        return snpgrove.run(
+            bfile=self.prefix, pheno=pheno, pairs=False, threads=self.setting.threads, **options
+        )
+
+
+def standardised(values):
+    return (values - values.mean()) / values.std()
+
+
+def effect_code(calls, effect):
+    """Variance 1. A recessive effect needs two copies of the minor allele."""
+    calls = np.where(calls < 0, np.rint(calls[calls >= 0].mean()), calls)
+    minor = calls if calls.mean() <= 1 else 2 - calls
+    codes = {"additive": minor, "recessive": minor == 2, "overdominant": minor == 1}
+    return standardised(codes[effect].astype(float))
