@@ -15,6 +15,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.inference.analysis import analyse
 from snpgrove.inference.control import Control, negative_control
 from snpgrove.inference.variants import overall_table
+from snpgrove.interactions.search import find_pairs
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.option_checks import check_options
 from snpgrove.options import Options
@@ -95,14 +96,16 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
             controls[key] = runner.stage(f"control-{key}", check)
         level = logging.WARNING if controls[key].passed is False else logging.INFO
         logger.log(level, f"{scan.trait.name}: {controls[key].describe()}")
+        pairs = find_pairs(cohort, study.ancestry, analysis, runner)
         loci = analysis.loci.reset_index(drop=True)
         yield TraitResult(
             name=scan.trait.name,
             file_stem=scan.trait.file_stem,
             variants=analysis.variants.reset_index(drop=True),
             loci=loci if study.genes is None else study.genes.annotate(loci),
+            pairs=pairs,
             dropped_samples=pd.concat([cohort.dropped_samples, scan.trait.dropped_samples]),
-            record=trait_record(analysis, controls[key], 0),
+            record=trait_record(analysis, controls[key], pairs),
             evidence=gather_evidence(cohort, study.ancestry, analysis, controls[key], study.genes),
         )
 

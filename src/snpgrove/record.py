@@ -6,6 +6,8 @@ from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
+import pandas as pd
+
 from snpgrove.cohort.model import Cohort
 from snpgrove.inference.analysis import Analysis, skipped_counts
 from snpgrove.inference.control import Control
@@ -45,7 +47,7 @@ def run_record(
     }
 
 
-def trait_record(analysis: Analysis, control: Control, n_pairs: int) -> dict[str, Any]:
+def trait_record(analysis: Analysis, control: Control, pairs: pd.DataFrame) -> dict[str, Any]:
     scan, findings = analysis.scan, analysis.findings
     trait, null = scan.trait, scan.null
     return {
@@ -65,7 +67,8 @@ def trait_record(analysis: Analysis, control: Control, n_pairs: int) -> dict[str
         "variants_skipped": skipped_counts(findings),
         "threshold": analysis.threshold,
         "loci": len(analysis.loci),
-        "pairs": n_pairs,
+        "pairs": len(pairs),
+        "pair_search": pairs.attrs["search"],
         "tail_inflation": tail_inflation(analysis.assessed),
         "negative_control": control.record(),
     }

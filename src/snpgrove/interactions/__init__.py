@@ -1,0 +1,1 @@
+"""The second stage: a search for interacting pairs, and the tests that decide on them."""

@@ -1,0 +1,82 @@
+"""The trait without interactions: ancestry, covariates, the leads' main effects and relatives."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Floats, Indices
+from snpgrove.execution.runner import Runner
+from snpgrove.interactions.directions import span, without
+from snpgrove.interactions.partners import Partners
+from snpgrove.scan.plan import Scan
+from snpgrove.structure.heritability import exact_heritability
+from snpgrove.structure.links import fit_logistic
+from snpgrove.structure.mixed import conjugate_gradients
+
+# No residual variance is taken to be below this share of what the covariates leave. Without it, a
+# trait that genotypes determine would turn rounding errors and stray calls into interactions.
+VARIANCE_FLOOR = 0.01
+# A rough V⁻¹ costs a little power and no validity, since `relatives` measures the scores' variance.
+SOLVER_TOLERANCE = 0.2
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """A weighted least-squares fit on one scale. Its rows are already multiplied by the roots."""
+
+    roots: Floats  # of the samples' weights, with a mean square of 1
+    basis: Floats  # orthonormal rows that span the fixed effects
+    leverage: Floats
+    residual: Floats
+    least_variance: float
+
+    def variance(self, residual: Floats, n_extra: int = 0) -> float:
+        """The residual variance, after `n_extra` more terms than the baseline's."""
+        degrees = max(len(residual) - len(self.basis) - n_extra, 1)
+        return max(float(np.sum((self.roots * residual) ** 2)) / degrees, self.least_variance)
+
+
+def fit_baselines(scan: Scan, partners: Partners, leads: Indices, runner: Runner) -> list[Baseline]:
+    """One for each scale that a pair must hold on: the trait's own, after log odds if binary."""
+    values, adjustment = scan.trait.values, scan.background.adjustment
+    predictors = scan.trait.predictors / scan.trait.predictors.std(axis=0)
+    effects = np.vstack([predictors.T, *partners.centred_codings(leads)], dtype=np.float64)
+    basis = np.vstack([adjustment.design.T, span(adjustment.residuals(effects))])
+    floor = VARIANCE_FLOOR * scan.null.unit**2
+    residual = _without_relatives(without(values - values.mean(), basis), scan, runner)
+    own_scale = _baseline(np.ones(len(values)), basis, residual, floor)
+    if not scan.trait.binary:
+        return [own_scale]
+    risks = fit_logistic(basis.T * np.sqrt(len(values)), values)
+    variances = np.maximum(risks * (1 - risks), floor)
+    roots = np.sqrt(variances / variances.mean())
+    residual = _without_relatives(values - risks, scan, runner) / roots
+    return [_baseline(roots, span(basis * roots), residual, float(variances.mean())), own_scale]
+
+
+def _baseline(roots: Floats, basis: Floats, residual: Floats, least_variance: float) -> Baseline:
+    leverage = np.einsum("ks,ks->s", basis, basis)
+    return Baseline(roots, basis, leverage, without(residual, basis), least_variance)
+
+
+def _without_relatives(residual: Floats, scan: Scan, runner: Runner) -> Floats:
+    """Under the mixed model, V⁻¹ times the residual, at the residual's own length."""
+    null, background = scan.null, scan.background
+    share_left = np.mean(residual**2) / null.unit**2
+    if null.heritability is None or share_left < VARIANCE_FLOOR:
+        return residual
+    if null.needs_spectrum:
+        spectrum = background.decompose(runner)
+        degrees = background.adjustment.degrees_of_freedom
+        ratio = exact_heritability(spectrum, residual, degrees).ratio
+        loadings = residual.astype(np.float32) @ spectrum.vectors / (1 + ratio * spectrum.values)
+        solved = spectrum.vectors @ loadings.astype(np.float32)
+    else:
+        # The leads' share of the variance was part of the heritability.
+        share = null.heritability.share
+        ratio = null.heritability.ratio * max(share - 1 + share_left, 0) / max(share, 1e-9)
+        nothing_left_out = np.zeros((1, 2), np.int64)
+        solved = conjugate_gradients(
+            background.kinship, ratio, residual[None], nothing_left_out, runner, SOLVER_TOLERANCE
+        )[0]
+    return solved * (np.linalg.norm(residual) / np.linalg.norm(solved))

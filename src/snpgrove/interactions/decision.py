@@ -1,0 +1,102 @@
+"""From candidates to significant pairs: exact tests, then one pair at a time, strongest first."""
+
+from dataclasses import dataclass
+
+from snpgrove.arrays import Indices
+from snpgrove.execution.runner import Runner
+from snpgrove.interactions.baseline import Baseline
+from snpgrove.interactions.evidence import Evidence, Verdict, weigh_pair
+from snpgrove.interactions.partners import Pair, Partners
+from snpgrove.interactions.probes import make_probes
+from snpgrove.interactions.proximity import Proximity
+from snpgrove.interactions.relatives import Inflation, least_inflation, measure_inflation
+from snpgrove.scan.plan import Scan
+
+MOST_GIVEN_PAIRS = 12
+# A pair of leads stands for its two loci unless other tags of them fit this much better.
+LEAD_PREFERENCE = 1.1
+CANDIDATES_IN_TASK = 10
+BYTES_PER_SAMPLE = 1500
+
+
+@dataclass(frozen=True)
+class Judge:
+    """What an exact test needs."""
+
+    partners: Partners
+    baselines: list[Baseline]
+    proximity: Proximity
+
+    def weigh(self, pair: Pair, given: list[Pair]) -> Evidence:
+        first, second = pair
+        others = [(self.partners[one], self.partners[other]) for one, other in given]
+        return weigh_pair(self.baselines, self.partners[first], self.partners[second], others)
+
+    def same_loci(self, pair: Pair, other: Pair) -> bool:
+        orders = other, other[::-1]
+        return any(all(map(self.proximity.same_locus, pair, order)) for order in orders)
+
+    def shares_chromosome(self, pair: Pair, other: Pair) -> bool:
+        """A covariate counts as a chromosome of its own."""
+        chromosomes = self.proximity.chromosomes
+        ours, theirs = ({chromosomes[k] if k >= 0 else k for k in keys} for keys in (pair, other))
+        return not ours.isdisjoint(theirs)
+
+
+def significant_pairs(
+    scan: Scan,
+    judge: Judge,
+    candidates: list[Pair],
+    leads: Indices,
+    threshold: float,
+    runner: Runner,
+) -> dict[Pair, Verdict]:
+    starts = range(0, len(candidates), CANDIDATES_IN_TASK)
+    results = runner.map(
+        _weigh_unlinked,
+        judge,
+        [candidates[start : start + CANDIDATES_IN_TASK] for start in starts],
+        label="Testing interactions",
+        task_bytes=BYTES_PER_SAMPLE * len(scan.trait.samples),
+    )
+    promising = {
+        pair: evidence
+        for result in results
+        for pair, evidence in result.items()
+        if evidence.verdict(least_inflation(scan)).p < threshold
+    }
+    if not promising:
+        return {}
+    keys = sorted({key for pair in promising for key in pair})
+    inflation = measure_inflation(
+        scan, make_probes(judge.partners, keys, judge.baselines[0]), runner
+    )
+    fits = {
+        pair: evidence.fit * (LEAD_PREFERENCE if all(key in leads for key in pair) else 1)
+        for pair, evidence in promising.items()
+    }
+    ordered = {pair: promising[pair] for pair in sorted(fits, key=lambda pair: -fits[pair])}
+    return _accept_in_turn(judge, ordered, inflation, threshold)
+
+
+def _weigh_unlinked(judge: Judge, pairs: list[Pair]) -> dict[Pair, Evidence]:
+    return {pair: judge.weigh(pair, []) for pair in pairs if not judge.proximity.same_locus(*pair)}
+
+
+def _accept_in_turn(
+    judge: Judge, candidates: dict[Pair, Evidence], inflation: Inflation, threshold: float
+) -> dict[Pair, Verdict]:
+    """A true pair leaks into others that resemble it, so each must hold given those before it."""
+    accepted: dict[Pair, Verdict] = {}
+    for pair, evidence in candidates.items():
+        related = [other for other in accepted if judge.shares_chromosome(pair, other)]
+        if any(judge.same_loci(pair, other) for other in related):
+            continue
+        factors = inflation.of(pair)
+        verdict = evidence.verdict(factors)
+        if accepted and verdict.p < threshold:
+            given = related + [other for other in accepted if other not in related]
+            verdict = judge.weigh(pair, given[:MOST_GIVEN_PAIRS]).verdict(factors)
+        if verdict.p < threshold:
+            accepted[pair] = verdict
+    return accepted

@@ -1,0 +1,102 @@
+"""The two sides of a pair. Each is a variant or a covariate."""
+
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Floats, Indices, Mask
+from snpgrove.cohort.covariates import Term, standardised
+from snpgrove.cohort.genome import some_of
+from snpgrove.cohort.model import Cohort, Trait
+from snpgrove.io.source import GenotypeSource
+from snpgrove.scan.plan import Scan
+from snpgrove.structure.adjustment import Adjustment
+from snpgrove.structure.ancestry import Ancestry
+from snpgrove.structure.codings import adjusted_codings
+
+logger = logging.getLogger(__name__)
+
+MOST_LEVELS = 6
+MOST_COVARIATE_COLUMNS = 20
+# A covariate of which the axes leave a smaller share is ancestry under another name.
+LEAST_BEYOND_ANCESTRY = 0.1
+
+# The keys of its partners. The second is a variant unless it is negative: see `Partners`.
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Partner:
+    codings: Floats  # centred rows: allele count and heterozygosity, or a covariate's columns
+    expected: Floats  # the part of each that ancestry predicts
+    simple: Mask  # the rows in the simple test: a variant's first, or all of a covariate's
+
+
+@dataclass(frozen=True)
+class Partners:
+    """Any partner by its key: a variant's number in the cohort, or ~i for covariate i."""
+
+    source: GenotypeSource
+    adjustment: Adjustment
+    x_adjustment: Adjustment
+    on_x: Mask
+    terms: list[Term]
+    covariates: list[Partner]  # one for each term
+
+    def __getitem__(self, key: int) -> Partner:
+        if key < 0:
+            return self.covariates[~key]
+        codings = self.centred_codings(np.array([key]))[:, 0].astype(np.float64)
+        adjustment = self.x_adjustment if self.on_x[key] else self.adjustment
+        return Partner(codings, codings - adjustment.residuals(codings), np.array([True, False]))
+
+    @property
+    def covariate_keys(self) -> list[int]:
+        return [~place for place in range(len(self.terms))]
+
+    def centred_codings(self, variants: Indices) -> Floats:
+        """(2, variants, samples), with no adjustment but the mean."""
+        centring = Adjustment(self.adjustment.design[:, :1], self.adjustment.directions[:0])
+        return adjusted_codings(self.source.read(variants), centring)
+
+
+def gather_partners(cohort: Cohort, ancestry: Ancestry, scan: Scan) -> Partners:
+    background = scan.background
+    terms, covariates = _searched_covariates(scan.trait, ancestry)
+    adjustments = background.adjustment, background.x_adjustment
+    return Partners(background.source, *adjustments, cohort.on_x, terms, covariates)
+
+
+def _searched_covariates(trait: Trait, ancestry: Ancestry) -> tuple[list[Term], list[Partner]]:
+    if not trait.terms:
+        return [], []
+    axes = Adjustment.for_covariates(ancestry.covariates[trait.samples])
+    terms, covariates, skipped, room = [], [], [], MOST_COVARIATE_COLUMNS
+    for term in trait.terms:
+        partner = _covariate(term, trait.samples, axes)
+        if partner is None or len(partner.codings) > room:
+            skipped.append(term.name)
+            continue
+        terms.append(term)
+        covariates.append(partner)
+        room -= len(partner.codings)
+    if skipped:
+        logger.info(
+            f"{trait.name}: covariates not searched for interactions: {some_of(skipped, 20)}. "
+            f"Each is constant, restates ancestry, has over {MOST_LEVELS} categories, or comes "
+            f"after the first {MOST_COVARIATE_COLUMNS} columns."
+        )
+    return terms, covariates
+
+
+def _covariate(term: Term, samples: Indices, axes: Adjustment) -> Partner | None:
+    distinct = len(np.unique(term.values[samples]))
+    if distinct < 2 or (term.labels is not None and distinct > MOST_LEVELS):
+        return None
+    columns = term.expanded(samples, with_reference=False)
+    codings = np.ascontiguousarray(standardised(np.column_stack(list(columns.values()))).T)
+    adjusted = axes.residuals(codings)
+    if np.mean(adjusted**2) < LEAST_BEYOND_ANCESTRY:
+        return None
+    return Partner(codings, codings - adjusted, np.ones(len(codings), bool))

@@ -1,0 +1,68 @@
+"""Approximate interaction scores of a few partners with many variants.
+
+A partner's coding times the residual is a trait of its own, here called a probe. A variant that
+is associated with the probe interacts with the partner.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.arrays import Array, Floats, Indices, Mask
+from snpgrove.interactions.baseline import Baseline
+from snpgrove.interactions.directions import span, supported_directions, without
+from snpgrove.interactions.partners import Partners
+from snpgrove.scan.scores import LEAST_ADDITIVE, LEAST_DOMINANCE
+from snpgrove.structure.codings import adjusted_codings
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Rows with a mean square near 1; zeros for a coding that too few samples inform."""
+
+    partners: Partners
+    rows: Floats  # float32
+    owners: Indices  # each row's partner, by its key
+    simple: Mask
+
+    def scores(self, block: Array) -> tuple[Floats, Floats]:
+        """(2, variants, rows): the scores of allele count and dominance, and sandwich variances."""
+        codings = adjusted_codings(block, self.partners.adjustment)
+        codings = orthonormalised(codings, inner_products(codings))
+        return codings @ self.rows.T, np.square(codings, out=codings) @ self.rows.T**2
+
+
+def make_probes(partners: Partners, keys: list[int], baseline: Baseline) -> Probes:
+    residual = baseline.residual * np.sqrt(
+        len(baseline.roots) / baseline.variance(baseline.residual)
+    )
+    intercept = span(baseline.roots[None])
+    rows, owners, simple = [], [], []
+    for key in keys:
+        partner = partners[key]
+        weighted = without((partner.codings - partner.expected) * baseline.roots, intercept)
+        rows.append((supported_directions(weighted) * residual).astype(np.float32))
+        owners += [key] * len(weighted)
+        simple += list(partner.simple)
+    return Probes(partners, np.vstack(rows), np.array(owners), np.array(simple))
+
+
+def inner_products(codings: Floats) -> Floats:
+    """(3, variants): allele count with itself and with heterozygosity, and that with itself."""
+    additive, heterozygous = codings
+    factors = (additive, additive), (additive, heterozygous), (heterozygous, heterozygous)
+    return np.stack([np.vecdot(left, right) for left, right in factors])
+
+
+def orthonormalised(values: Floats, products: Floats) -> Floats:
+    """Turn codings, or their scores, into those of allele count and dominance at length 1.
+
+    It works in place on (2, variants, any). A direction that a variant lacks becomes 0.
+    """
+    additive, cross, heterozygous = products[:, :, None]
+    slopes = cross / np.maximum(additive, LEAST_ADDITIVE)
+    dominance = heterozygous - slopes * cross
+    values[1] -= slopes * values[0]
+    values[0] *= (additive > LEAST_ADDITIVE) / np.sqrt(np.maximum(additive, LEAST_ADDITIVE))
+    values[1] *= (dominance > LEAST_DOMINANCE) / np.sqrt(np.maximum(dominance, LEAST_DOMINANCE))
+    return values

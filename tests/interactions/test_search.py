@@ -1,0 +1,205 @@
+"""Whole runs. Each phantom is first shown to fool an ordinary test of interaction."""
+
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy.special import expit
+
+import snpgrove
+from snpgrove.interactions.table import COLUMNS
+from snpgrove.structure import null_model
+
+N = 1500
+
+
+def centred(values):
+    return values - values.mean(axis=-1, keepdims=True)
+
+
+def named(pairs):
+    return {frozenset(ids) for ids in zip(pairs["ID1"], pairs["ID2"], strict=True)}
+
+
+def ordinary_p(values, first, second, family=None):
+    design = np.column_stack([np.ones(len(values)), first, second, first * second])
+    return sm.GLM(values, design, family).fit().pvalues[-1]
+
+
+@pytest.fixture
+def modified(stream, calls):
+    """v100 has an effect, and v400 only changes it."""
+    return centred(calls[100]) * (0.5 + 0.6 * centred(calls[400])) + stream.standard_normal(N)
+
+
+def test_a_modifier_and_its_row(run, stream, calls, modified):
+    calls[400, :30] = -1
+    result = run(calls, modified)
+    assert list(result.pairs.columns) == list(COLUMNS)
+    (row,) = result.pairs.to_dict("records")
+    assert [row[name] for name in ("ID1", "ID2", "CHROM2", "POS2")] == [
+        "v100",
+        "v400",
+        "7",
+        4100000,
+    ]
+    assert (row["DF"], row["FOUND_BY"]) == (1, "modifiers")
+    assert row["P_ADJ"] == pytest.approx(row["P"] * (600 + math.comb(50, 2)), abs=0)
+    cell = modified[(calls[100] == 2) & (calls[400] == 0)]
+    assert (row["N_20"], row["MEAN_20"]) == (len(cell), pytest.approx(cell.mean()))
+    assert result.pairs.filter(regex="^N_").sum(axis=1).item() == N - 30
+    assert (result.record["pairs"], result.record["pair_search"]["leads"]) == (1, 1)
+
+
+@pytest.mark.parametrize("options", [{"pairs": False}, {"preset": "zhao2012"}])
+def test_no_stage_gives_an_empty_table(run, calls, modified, options):
+    result = run(calls, modified, **options)
+    assert (len(result.pairs), list(result.pairs.columns)) == (0, list(COLUMNS))
+    assert result.record["pair_search"] is None
+
+
+def test_threads_do_not_change_the_table(run, calls, modified):
+    tables = [run(calls, modified, threads=threads).pairs for threads in (1, 2)]
+    pd.testing.assert_frame_equal(*tables, check_exact=True)
+
+
+def test_dosages(run, stream, calls, modified):
+    dosages = np.clip(calls + stream.normal(0, 0.1, calls.shape), 0, 2).astype(np.float32)
+    assert named(run(dosages, modified).pairs) == {frozenset(["v100", "v400"])}
+
+
+def test_a_checkerboard_with_a_lead_takes_four_degrees(run, stream, calls):
+    pattern = centred(calls[100] == 1) * centred(calls[400] == 1)
+    pairs = run(calls, 0.5 * calls[100] + 1.2 * pattern + stream.standard_normal(N)).pairs
+    assert pairs[["ID1", "ID2", "DF"]].to_numpy().tolist() == [["v100", "v400", 4]]
+
+
+def test_trees_pair_two_variants_that_are_not_loci(run, stream, calls):
+    codes = centred(calls[[100, 400]])
+    values = 0.6 * codes[0] * codes[1] + stream.standard_normal(N)
+    values += (0.13 - np.linalg.lstsq(codes.T, values)[0]) @ codes
+    result = run(calls, values)
+    assert result.loci.empty
+    assert named(result.pairs) == {frozenset(["v100", "v400"])}
+    assert result.pairs["FOUND_BY"].item() == "trees"
+
+
+def test_tags_of_an_untyped_modifier_share_one_row(run, stream, calls):
+    values = centred(calls[100]) * (1 + 2 * centred(calls[400])) + stream.standard_normal(N)
+    for tag in (398, 402):
+        calls[tag] = np.where(stream.random(N) < 0.7, calls[400], calls[tag])
+    calls[400] = stream.permutation(calls[400])
+    assert run(calls, values).pairs["ID2"].item() in ("v398", "v402")
+
+
+def test_a_trait_without_noise(run, calls):
+    assert run(calls, 1.0 * calls[[10, 100, 200, 400]].sum(axis=0)).pairs.empty
+    values = (2 + calls[10]) * (1.5 + calls[100]) + (0.5 + calls[200]) * (1 + calls[400])
+    assert named(run(calls, values).pairs) == {
+        frozenset(["v10", "v100"]),
+        frozenset(["v200", "v400"]),
+    }
+
+
+def test_covariates_need_no_lead(run, stream, calls):
+    age, diet = stream.uniform(20, 80, N).round(), stream.choice(["fish", "meat", "nuts"], N)
+    batch = [f"batch{number % 30}" for number in range(N)]
+    values = 0.02 * centred(calls[50]) * centred(age) + stream.standard_normal(N)
+    values += 0.7 * centred(calls[300]) * centred(diet == "nuts")
+    result = run(calls, values, {"age": age, "diet": diet, "batch": batch})
+    assert result.loci.empty
+    assert result.record["pair_search"]["covariates"] == ["age", "diet"]
+    pairs = result.pairs.set_index("ID2").sort_index()
+    assert pairs[["ID1", "DF"]].to_numpy().tolist() == [["v50", 1], ["v300", 2]]
+    assert pairs["LEVEL_0"].tolist() == ["20 to 40", "fish"]
+    assert pairs.loc["diet", "N_12"] == np.sum((calls[300] == 1) & (diet == "nuts"))
+    assert pairs[["CHROM2", "POS2"]].isna().all(axis=None)
+
+
+def test_a_predictor_is_a_partner_too(run, stream, calls):
+    dose = stream.integers(0, 2, N)
+    values = 3 * dose + 0.7 * centred(calls[50]) * centred(dose) + stream.standard_normal(N)
+    assert named(run(calls, values, {"dose": dose}, predictor="dose").pairs) == {
+        frozenset(["v50", "dose"])
+    }
+
+
+def test_two_tags_of_an_untyped_variant_are_no_pair(run, stream, calls):
+    haplotypes = stream.integers(0, 2, (2, 2, N))
+    calls[[100, 105]] = haplotypes.sum(axis=1)
+    values = 2 * (haplotypes[0] * haplotypes[1]).sum(axis=0) + stream.standard_normal(N)
+    assert ordinary_p(values, calls[100], calls[105]) < 1e-12
+    assert run(calls, values).pairs.empty
+
+
+def test_an_effect_that_differs_by_ancestry_is_no_pair(run, stream, calls):
+    population = np.arange(N) % 2
+    frequencies = stream.uniform(0.1, 0.9, (600, 2))
+    frequencies[[100, 400]] = [0.5, 0.5], [0.1, 0.9]
+    calls = stream.binomial(2, frequencies[:, population]).astype(np.int8)
+    values = 1.5 * population * calls[100] + stream.standard_normal(N)
+    assert ordinary_p(values, calls[100], calls[400]) < 1e-12
+    result = run(calls, values, {"PC1": population + stream.normal(0, 0.01, N)})
+    assert result.pairs.empty
+    assert result.record["pair_search"]["covariates"] == []
+
+
+@pytest.mark.parametrize("scale", ["risk", "log odds"])
+def test_a_binary_trait_that_is_additive_on_some_scale_has_no_pair(run, stream, scale):
+    calls = stream.binomial(2, 0.4, (100, 10_000)).astype(np.int8)
+    total = calls[10] + calls[60]
+    risks = 0.005 + 0.12 * total if scale == "risk" else expit(1.3 * total - 5)
+    cases = 1 * (stream.random(10_000) < risks)
+    other_scale = sm.families.Binomial() if scale == "risk" else None
+    assert ordinary_p(cases, calls[10], calls[60], other_scale) < 1e-6
+    assert run(calls, cases + 1).pairs.empty
+
+
+def test_a_binary_trait_with_a_modifier(run, stream, calls):
+    risks = expit(centred(calls[100]) * (0.9 + 1.4 * centred(calls[400])))
+    assert named(run(calls, 1 + (stream.random(N) < risks)).pairs) == {frozenset(["v100", "v400"])}
+
+
+@pytest.fixture
+def families(stream):
+    """40 sibships of 30, and each sample's family."""
+    family = np.arange(1200) // 30
+    parents = stream.binomial(1, 0.5, (1000, 40, 2, 2))[:, family]
+    passed = np.take_along_axis(parents, stream.integers(0, 2, (1000, 1200, 2, 1)), axis=3)
+    return passed.sum(axis=(2, 3)).astype(np.int8), family
+
+
+@pytest.mark.parametrize("most_exact_samples", [3000, 100])
+def test_in_families_only_the_true_pair_holds(
+    run, stream, families, monkeypatch, most_exact_samples
+):
+    monkeypatch.setattr(null_model, "MOST_EXACT_RELATED", most_exact_samples)
+    calls, family = families
+    codes = centred(calls)
+    values = codes[150] * (0.8 + stream.standard_normal(40)[family])
+    values += codes[550] * (0.7 + 0.9 * codes[850])
+    values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(1200)
+    assert min(ordinary_p(values, calls[150], other) for other in calls[200:500]) < 1e-9
+    result = run(calls, values, structure="mixed", pcs=0)
+    assert named(result.pairs) == {frozenset(["v550", "v850"])}
+
+
+@pytest.mark.parametrize(("n_variants", "n_samples"), [(10, 12), (10, 60), (600, 25)])
+def test_tiny_cohorts(run, stream, calls, n_variants, n_samples):
+    calls = np.ascontiguousarray(calls[:n_variants, :n_samples])
+    values = 5.0 * calls[0] + stream.normal(0, 0.1, n_samples)
+    assert run(calls, values, {"age": stream.random(n_samples)}, structure="none").pairs.empty
+
+
+def test_hipster(public_data):
+    folder = public_data / "cohorts" / "kg2504_hipster"
+    result = snpgrove.run(
+        bfile=folder / folder.name,
+        pheno=folder / "pheno.tsv",
+        pheno_name="hipster_score",
+        structure="none",
+    )
+    expected = {frozenset(["rs2218065", "rs1363387"]), frozenset(["rs4410790", "rs4864809"])}
+    assert named(result["hipster_score"].pairs) == expected
