@@ -14,9 +14,8 @@ ROUNDING_Z = 0.03
 
 
 def bootstraps(seed, trees, samples):
-    """For a forest of under 16 trees, whose batches hold one each."""
-    streams = (random_stream(seed, "forest", tree) for tree in range(trees))
-    return [draw_bootstraps(stream, 1, samples)[0] for stream in streams]
+    """For a forest that is one batch."""
+    return draw_bootstraps(random_stream(seed, "forest", 0), trees, samples)
 
 
 def one_tree(binned, outcome, classes=0, weights=None, **settings):
@@ -77,10 +76,10 @@ def test_depth_and_leaves_are_limited():
 
 def test_out_of_bag_predictions_use_only_trees_that_left_a_sample_out():
     binned, outcome = naive.cohort(5, samples=150)
-    fit = fit_forest(binned, outcome, ForestSettings(6, keep_trees=True), 9)
-    trees = [naive.tree_at(fit.trees, index) for index in range(6)]
+    fit = fit_forest(binned, outcome, ForestSettings(4, keep_trees=True), 9)
+    trees = [naive.tree_at(fit.trees, index) for index in range(4)]
     answers = [values[naive.leaves(nodes, binned.codes), 0] for nodes, values in trees]
-    expected = np.ma.array(answers, mask=np.array(bootstraps(9, 6, 150)) > 0).mean(axis=0)
+    expected = np.ma.array(answers, mask=bootstraps(9, 4, 150) > 0).mean(axis=0)
     assert np.allclose(fit.oob_prediction, expected.filled(np.nan), equal_nan=True)
     assert np.isclose(fit.oob_error, ((expected - outcome) ** 2).mean())
     nodes, parents = fit.trees.nodes, fit.trees.parents()

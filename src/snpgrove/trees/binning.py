@@ -12,6 +12,7 @@ ONE_THREAD = Runner()
 MAX_BINS = 255
 BLOCK_VALUES = 1 << 18  # binned at a time
 FEWEST_BLOCK_FEATURES = 64  # fills a cache line of an int8 array of (samples, features)
+MOST_SWEEPS = 100  # up to this many edges, a vector pass for each beats a binary search
 FEW = 16  # whole numbers in so short a range are looked for one by one, with no sorting
 
 
@@ -113,11 +114,14 @@ def _bin_few(values: Array, codes: Array, sizes: Array, edges: Array, means: Arr
 def _encode(values: Array, edges: Array, codes: Array) -> None:
     for feature in range(len(values)):
         row, out = values[feature], codes[feature]
+        used = edges[feature, : _count_below(edges[feature], np.float32(np.inf))]
+        if len(used) > MOST_SWEEPS:
+            for sample in range(len(row)):
+                out[sample] = _count_below(used, row[sample])
+            continue
         for sample in range(len(row)):
             out[sample] = 0
-        for edge in edges[feature]:
-            if edge == np.inf:
-                break
+        for edge in used:
             for sample in range(len(row)):
                 out[sample] += np.uint8(row[sample] > edge)
 
@@ -147,13 +151,18 @@ def _place_edges(
 
 @routine
 def _count_up_to(row: Array, value: float) -> int:
-    """How many of the sorted values are not above this one."""
+    return _count_below(row, np.nextafter(value, np.float32(np.inf)))
+
+
+@routine
+def _count_below(row: Array, value: float) -> int:
+    """How many of the sorted float32 values are below this one."""
     low, length = 0, len(row)
     while length > 1:
         half = length >> 1
-        low += half * (row[low + half] <= value)
+        low += half * (row[np.uint64(low + half)] < value)
         length -= half
-    return low + (row[low] <= value)
+    return low + (row[low] < value)
 
 
 @routine

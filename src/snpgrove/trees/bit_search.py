@@ -44,7 +44,7 @@ class FullSearch(NamedTuple):
     table: BitTable
     rounded: Array  # (samples,) int32, the root's rounded residuals by row
     scale: Array  # (1,) what they were multiplied by
-    smaller_sum: Array  # (1,) their sum over the root's smaller child; NaN until it is tallied
+    divided: Array  # (1,) whether the smaller child's tally has been taken from the root's
 
 
 @routine
@@ -71,18 +71,27 @@ def search_window(
 def search_all(
     search: FullSearch, features: Features, sample: Sample, rules: Rules, work: Work, node: Any
 ) -> None:
+    """The root's smaller child is tallied, and the larger gets the rest of the root's tally."""
     table, rows = search.table, sample.rows[node.start : node.stop]
     scale, total = search.scale[0], 0
-    if node.depth == 1 and node.spread * scale >= LEAST_SHARED_STEPS * len(rows):
-        which, total = _tally_children(search, sample, work, node)
+    inherits = node.depth == 1 and node.spread * scale >= LEAST_SHARED_STEPS * len(rows)
+    if inherits:
+        middle = node.start or node.stop
+        left_is_smaller = 2 * middle < len(sample.rows)
+        counted = sample.rows[:middle] if left_is_smaller else sample.rows[middle:]
+        target, total = SMALLER_CHILD, _inherit_rounding(search, counted, work)
+        which, total = (target, total) if left_is_smaller == (node.start == 0) else (ROOT, -total)
     else:
-        which, scale = OTHER if node.depth else ROOT, MEAN_STEPS * len(rows) / node.spread
+        counted, scale = rows, MEAN_STEPS * len(rows) / node.spread
+        which = target = OTHER if node.depth else ROOT
         round_residuals(work, len(rows), scale)
-        if which == ROOT:
-            search.scale[0], search.smaller_sum[0] = scale, np.nan
-            for place in range(len(rows)):
-                search.rounded[np.uint32(rows[place])] = work.rounded[place]
-        _tally_all(table, rows, work, which)
+    if target == ROOT:
+        _bequeath_rounding(search, rows, work, scale)
+    if not (inherits and search.divided[0]):
+        unweighted = Totals(0, len(counted), len(counted), 1)
+        _tally(table, counted, work, 0, len(table.slots), unweighted, table.tallies[target])
+        if inherits:
+            _divide_root(search)
     tally, totals = table.tallies[which], Totals(total, len(rows), len(rows), rules.min_leaf_size)
     gain, column = _best_tallied(table, tally, 0, len(table.slots), totals, work.random)
     if gain >= 0:
@@ -144,32 +153,31 @@ def _tally(
 
 
 @routine
-def _tally_all(table: BitTable, rows: Array, work: Work, which: int) -> None:
-    totals = Totals(0, len(rows), len(rows), 1)
-    _tally(table, rows, work, np.int64(0), len(table.slots), totals, table.tallies[which])
+def _bequeath_rounding(search: FullSearch, rows: Array, work: Work, scale: float) -> None:
+    search.scale[0], search.divided[0] = scale, False
+    for place in range(len(rows)):
+        search.rounded[np.uint32(rows[place])] = work.rounded[place]
 
 
 @routine
-def _tally_children(search: FullSearch, sample: Sample, work: Work, node: Any) -> tuple[int, int]:
-    """Tally the root's smaller child once; what is left of the root's tally is the larger's.
+def _inherit_rounding(search: FullSearch, rows: Array, work: Work) -> int:
+    total = 0
+    for place in range(len(rows)):
+        work.rounded[place] = search.rounded[np.uint32(rows[place])]
+        total += work.rounded[place]
+    return total
 
-    Returns the place of this child's tally, and the sum of its rounded residuals.
-    """
-    tallies, middle = search.table.tallies, node.start or node.stop
-    left_is_smaller = 2 * middle < len(sample.rows)
-    if np.isnan(search.smaller_sum[0]):
-        rows, total = sample.rows[:middle] if left_is_smaller else sample.rows[middle:], 0
-        for place in range(len(rows)):
-            work.rounded[place] = search.rounded[np.uint32(rows[place])]
-            total += work.rounded[place]
-        search.smaller_sum[0] = total
-        _tally_all(search.table, rows, work, SMALLER_CHILD)
-        for quantity in range(COUNT):
-            whole, part = tallies[ROOT, quantity], tallies[SMALLER_CHILD, quantity]
-            for column in range(len(whole)):
-                whole[column] -= part[column]
-    total = int(search.smaller_sum[0])
-    return (SMALLER_CHILD, total) if left_is_smaller == (node.start == 0) else (ROOT, -total)
+
+@routine
+def _divide_root(search: FullSearch) -> None:
+    search.divided[0] = True
+    for quantity in range(COUNT):
+        whole, part = (
+            search.table.tallies[ROOT, quantity],
+            search.table.tallies[SMALLER_CHILD, quantity],
+        )
+        for column in range(len(whole)):
+            whole[column] -= part[column]
 
 
 @routine

@@ -184,9 +184,12 @@ def _boost(
             size = _fit_line(features, bag, model, tree[0], steps)
         else:
             _fit_leaves(features, bag, model, tree, steps)
+        if model.bernoulli:  # odds are multiplied: one exponential for a leaf, none for a sample
+            for leaf in range(size):
+                model.steps[leaf] = np.exp(model.steps[leaf])
         if model.track_oob:
             fall += _deviance_fall(model, sample.weights, sample.rows[model.bag_size :])
-        _take_steps(model, size)
+        _take_steps(model)
         starts[done + 1] = start + len(tree)
     return len(starts) - 1, fall
 
@@ -263,16 +266,20 @@ def _fit_line(features: Features, bag: Sample, model: _Model, node: Any, steps: 
 
 @routine
 def _deviance_fall(model: _Model, weights: Array, rows: Array) -> float:
-    fall = total = 0.0
+    """Likelihood ratios of equal weight are multiplied, so that few logarithms are taken."""
+    fall = total = weight = 0.0
+    ratio = 1.0
     for row in rows:
-        step, state, truth = model.steps[model.leaves[row]], model.state[row], model.truth[row]
-        if model.bernoulli:
-            change = truth * step - np.log((1 + _moved_odds(state, np.exp(step))) / (1 + state))
-        else:
-            change = step * (truth - state - step / 2)
-        fall += 2 * weights[row] * change
+        step, state = model.steps[np.uint32(model.leaves[row])], model.state[row]
         total += weights[row]
-    return fall / total
+        if not model.bernoulli:
+            fall += weights[row] * step * (2 * (model.truth[row] - state) - step)
+            continue
+        if weights[row] != weight or not 1 / MAX_ODDS < ratio < MAX_ODDS:
+            fall, weight, ratio = fall + 2 * weight * np.log(ratio), weights[row], 1.0
+        moved, case = _moved_odds(state, step), model.truth[row]
+        ratio *= (1 + state) / (1 + moved) * (case * moved / state + (1 - case))
+    return (fall + 2 * weight * np.log(ratio)) / total
 
 
 @routine
@@ -281,12 +288,8 @@ def _moved_odds(odds: float, factor: float) -> float:
 
 
 @routine
-def _take_steps(model: _Model, leaves: int) -> None:
-    """Odds are multiplied, so that a round needs an exponential per leaf and none per sample."""
+def _take_steps(model: _Model) -> None:
     state, steps = model.state, model.steps
-    if model.bernoulli:
-        for leaf in range(leaves):
-            steps[leaf] = np.exp(steps[leaf])
     for row in range(len(state)):
         step = steps[np.uint32(model.leaves[row])]
         state[row] = _moved_odds(state[row], step) if model.bernoulli else state[row] + step

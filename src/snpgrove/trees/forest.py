@@ -28,8 +28,8 @@ from snpgrove.trees.prediction import branches, find_leaves
 from snpgrove.trees.search import Search, forest_search
 
 # A batch of trees is one task, with one shuffle of the features.
-MOST_BATCH_TREES = 16
-FEWEST_BATCHES = 8
+BATCH_TREES = 4, 16  # the least and the most
+WANTED_BATCHES = 8
 MOST_BATCH_ROWS = 2**20
 IMPORTANCES = "gain", "permutation", "permutation-scaled", "sandri", "meng", "conditional"
 
@@ -101,7 +101,8 @@ def fit_forest(
         partners = correlated.find_partners(features, settings.partner_r2)
     job = _Job(features, truth, weights, classes, partners, settings, seed)
     trees = range(settings.n_trees)
-    step = max(1, min(MOST_BATCH_TREES, len(trees) // FEWEST_BATCHES, MOST_BATCH_ROWS // samples))
+    step = int(np.clip(len(trees) // WANTED_BATCHES, *BATCH_TREES))
+    step = max(1, min(step, MOST_BATCH_ROWS // samples))
     batches = [trees[start : start + step] for start in trees[::step]]
     totals: Sums = {}
     kept = []

@@ -119,10 +119,12 @@ def _split(
 ) -> float:
     """Open the node's children at `left` and after it, and return the split's exact gain."""
     node = nodes[index]
-    rows = sample.rows[node.start : node.stop]
-    middle = node.start + _partition(features.codes[node.feature], rows, work.spare, node)
-    open_node(sample, nodes[left], values[left], node.start, middle, node.depth + 1)
-    open_node(sample, nodes[left + 1], values[left + 1], middle, node.stop, node.depth + 1)
+    start, stop = np.int64(node.start), np.int64(node.stop)
+    middle = start + _partition(
+        features.codes[node.feature], sample.rows[start:stop], work.spare, node
+    )
+    open_node(sample, nodes[left], values[left], start, middle, node.depth + 1)
+    open_node(sample, nodes[left + 1], values[left + 1], middle, stop, node.depth + 1)
     squares = 0.0
     for output in range(values.shape[1]):
         squares += (values[left, output] - values[left + 1, output]) ** 2
@@ -133,18 +135,18 @@ def _split(
 @routine
 def _partition(codes: Array, rows: Array, spare: Array, node: Any) -> int:
     """Put the left child's rows first, in order, and move the cut to the middle of its gap."""
-    cut = node.bin
-    lefts = rights = below = 0
-    above = 255
+    first_right = node.bin + 1
+    lefts = rights = farthest = 0
+    nearest = 255
     for row in rows:
-        code = codes[np.uint32(row)]
-        right = code > cut
-        rows[np.uint32(lefts)] = spare[np.uint32(rights)] = row
-        lefts += 1 - right
-        rights += right
-        below = max(below, code * (1 - right))
-        above = min(above, code | 255 * (1 - right))
+        distance = codes[np.uint32(row)] - first_right
+        rows[np.uint64(lefts)] = spare[np.uint64(rights)] = row
+        lefts -= distance >> 63  # arithmetic, since a jump here would be mispredicted
+        rights += 1 + (distance >> 63)
+        # Modulo 256, the lowest code on the right is nearest and the highest on the left farthest.
+        nearest, farthest = min(nearest, distance & 255), max(farthest, distance & 255)
+    tail = rows[lefts:]
     for place in range(rights):
-        rows[lefts + place] = spare[place]
-    node.bin = (below + above) // 2
+        tail[place] = spare[place]
+    node.bin = first_right + (nearest + farthest - 256) // 2
     return lefts

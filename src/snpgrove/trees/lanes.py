@@ -52,6 +52,11 @@ def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     return builder.shuffle_vector(first, second, mask)
 
 
+def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
 def _as_vector(context: Any, builder: Any, value: Any, kind: Any, target: _Vector) -> Any:
     """A vector as it is; a number converted and put in every lane."""
     if isinstance(kind, _Vector):
@@ -192,6 +197,24 @@ def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
 
 
 @intrinsic
+def pick(typing: Any, vector: Any, places: Any) -> Any:
+    """Of eight int32 lanes, those at these places."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        result = arguments[0]
+        if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM does not find this instruction
+            return _call(builder, "llvm.x86.avx2.permd", result.type, arguments)
+        for lane in map(_INDEX, range(vector.count)):
+            value = builder.extract_element(
+                arguments[0], builder.extract_element(arguments[1], lane)
+            )
+            result = builder.insert_element(result, value, lane)
+        return result
+
+    return vector(vector, places), lower
+
+
+@intrinsic
 def as_floats(typing: Any, integers: Any) -> Any:
     vector = _Vector(types.float32, integers.count)
 
@@ -206,13 +229,8 @@ def largest(typing: Any, vector: Any) -> Any:
     """The largest lane, of int32 or float32. Floats are ordered truly only from zero up."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        integers = ir.VectorType(_INDEX, vector.count)
-        reduce = cgutils.get_or_insert_function(
-            builder.module,
-            ir.FunctionType(_INDEX, [integers]),
-            f"llvm.vector.reduce.smax.v{vector.count}i32",
-        )
-        result = builder.call(reduce, [builder.bitcast(arguments[0], integers)])
+        integers = builder.bitcast(arguments[0], ir.VectorType(_INDEX, vector.count))
+        result = _call(builder, f"llvm.vector.reduce.smax.v{vector.count}i32", _INDEX, [integers])
         return builder.bitcast(result, context.get_value_type(vector.dtype))
 
     return vector.dtype(vector), lower

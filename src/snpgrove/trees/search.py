@@ -43,7 +43,9 @@ def boosting_search(features: Features, exact: bool) -> Search:
     if exact or not suits_bits(features):
         return _search_without_bits(features, exact)
     table = bit_table(features, np.arange(len(features.sizes)))
-    return FullSearch(table, np.empty(features.codes.shape[1], np.int32), np.ones(1), np.ones(1))
+    return FullSearch(
+        table, np.empty(features.codes.shape[1], np.int32), np.ones(1), np.zeros(1, bool)
+    )
 
 
 def _search_without_bits(features: Features, exact: bool) -> Search:
