@@ -24,6 +24,7 @@ from snpgrove.record import run_record, trait_record
 from snpgrove.report.evidence import gather_evidence
 from snpgrove.report.genes import Genes, read_genes
 from snpgrove.results import Result, TraitResult
+from snpgrove.scan.any_learner import learner_options
 from snpgrove.scan.genome import scan_genome
 from snpgrove.scan.plan import Scan, plan_scan, plan_subsets
 from snpgrove.session import open_session
@@ -46,6 +47,7 @@ class Study:
     subsets: Subsets
     kinship_candidates: Indices
     genes: Genes | None = None
+    learner: Any = None
 
 
 def run(**keywords: Any) -> Result:
@@ -54,13 +56,26 @@ def run(**keywords: Any) -> Result:
     Every flag of `snpgrove run` is a keyword, with `_` for `-`; arrays and DataFrames may stand in
     for files. Files are written only if `out` is given. Faulty input raises `InputError`.
     """
-    options = check_options(**keywords)
+    return _run(check_options(**keywords))
+
+
+def run_learner(learner: Any, **keywords: Any) -> Result:
+    """Like `run`, but fit your own learner to each LD subset, with the same corrections.
+
+    `learner` is an estimator with `fit` and `feature_importances_`, or a function of (genotypes,
+    outcome) that returns an importance for each column. No files are written.
+    """
+    return _run(learner_options(learner, keywords), learner)
+
+
+def _run(options: Options, learner: Any = None) -> Result:
     with open_session(options) as session:
         genes = None if options.genes is None else read_genes(options.genes)
         cohort = load_cohort(options, session.scratch, session.runner)
         if genes is not None:
             genes.check_chromosomes(cohort.variants["CHROM"])
-        study = replace(prepare_study(cohort, options, session.runner), genes=genes)
+        study = prepare_study(cohort, options, session.runner)
+        study = replace(study, genes=genes, learner=learner)
         traits = {trait.name: trait for trait in analyse_traits(study)}
         if len(traits) < len(cohort.traits):  # this job of an array has done its share
             return Result()
@@ -122,7 +137,8 @@ def _scans(study: Study) -> Iterator[Scan]:
         if null.needs_spectrum:
             background.decompose(runner)
         logger.info(f"{trait.name}: {describe_null_model(null)}")
-        yield plan_scan(trait, background, null, study.subsets, options, len(cohort.scanned))
+        scan = plan_scan(trait, background, null, study.subsets, options, len(cohort.scanned))
+        yield replace(scan, learner=study.learner)
 
 
 def _overall_results(

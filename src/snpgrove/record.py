@@ -14,6 +14,7 @@ from snpgrove.inference.control import Control
 from snpgrove.inference.inflation import tail_inflation
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.options import Options
+from snpgrove.scan.any_learner import learner_name
 from snpgrove.scan.columns import DEFAULT_BINS
 from snpgrove.scan.learner import boosting_settings, forest_settings
 from snpgrove.scan.plan import Scan, uses_decoys
@@ -76,6 +77,8 @@ def trait_record(analysis: Analysis, control: Control, pairs: pd.DataFrame) -> d
 
 def _model_settings(scan: Scan, n_variants: int) -> dict[str, Any]:
     options = scan.options
+    if scan.learner is not None:
+        return {"name": "learner", "bins": options.bins, "learner": learner_name(scan.learner)}
     if options.model == "gbm":
         settings = asdict(boosting_settings(scan))
     else:  # a part's own width decides the count, so the rule is what is recorded

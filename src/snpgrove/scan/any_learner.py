@@ -36,6 +36,11 @@ def learner_options(learner: Any, keywords: dict[str, Any]) -> Options:
     return check_options(**{"bins": MAX_BINS, "pairs": False} | given)
 
 
+def learner_name(learner: Any) -> str:
+    """A function's name, or an estimator's description with its settings."""
+    return getattr(learner, "__name__", None) or " ".join(repr(learner).split())
+
+
 def learner_importances(learner: Any, binned: Binned, outcome: Floats, seed: int) -> Floats:
     """Fit one part. Each value is its bin's mean, which is exact for unadjusted calls."""
     genotypes = np.take_along_axis(binned.means, binned.codes, axis=1).T

@@ -8,6 +8,7 @@ import numpy as np
 from snpgrove.arrays import Floats
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
+from snpgrove.scan.any_learner import learner_importances
 from snpgrove.scan.plan import Scan
 from snpgrove.scan.screen import PASSING_GAIN
 from snpgrove.structure.local_model import LocalModel
@@ -36,6 +37,8 @@ def fit_part(
     runner: Runner | None = None,
 ) -> PartFit:
     outcome = _outcome(scan, model)
+    if scan.learner is not None:
+        return PartFit(learner_importances(scan.learner, binned, outcome, seed), math.nan, 0)
     if scan.options.model == "gbm":
         boosting = boosting_settings(scan)
         boosted = fit_boosting(binned, outcome, boosting, seed, entry_gains=entry_gains)

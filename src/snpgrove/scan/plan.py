@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,7 @@ class Scan:
     subsets: Subsets
     options: Options  # without the inputs, which workers must not be sent
     decoys: DecoySource | None  # without them there is no screen, and whole subsets are fitted
+    learner: Any = None  # the user's own, in place of the trees
 
     @property
     def is_unadjusted(self) -> bool:
