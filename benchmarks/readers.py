@@ -45,9 +45,7 @@ def plink2(folder: Path, arguments: str, threads: int = 2) -> None:
 def write_files(folder: Path) -> None:
     design = CohortDesign(samples=N_SAMPLES, variants=N_VARIANTS, missing=0.01)
     simulate_cohort(str(folder / "calls"), design, Runner())
-    cohort = load_cohort(
-        check_options(bfile=folder / "calls"), folder, Runner(), with_traits=False
-    )
+    cohort = load_cohort(check_options(bfile=folder / "calls"), folder, Runner(), with_traits=False)
     write_text_formats(folder, cohort)
     for output in ("--make-pgen", "--export vcf", "--export bcf", "--export A"):
         plink2(folder, f"--bfile calls {output} --out calls")
@@ -65,7 +63,10 @@ def write_text_formats(folder: Path, cohort) -> None:
     names, variants = cohort.samples["IID"], cohort.variants
     pairs = np.array([b"\tAA", b"\tAG", b"\tGG", b"\tNN"])
     digits = np.array([b"2", b"1", b"0", b"9"])
-    with (folder / "calls.hmp.txt").open("wb") as hapmap, (folder / "calls.geno").open("wb") as geno:
+    with (
+        (folder / "calls.hmp.txt").open("wb") as hapmap,
+        (folder / "calls.geno").open("wb") as geno,
+    ):
         hapmap.write("\t".join(["rs#", "alleles", "chrom", "pos", *"-" * 7, *names]).encode())
         for rows in blocks(cohort.scanned, len(names)):
             sites = variants.iloc[rows].itertuples()

@@ -15,7 +15,7 @@ import zstandard
 from isal import igzip, isal_zlib
 
 from snpgrove.errors import InputError
-from snpgrove.io.limits import LONGEST_LINE
+from snpgrove.io.limits import LONGEST_LINE, check_line_length
 
 OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": igzip.open,
@@ -80,14 +80,6 @@ def text_lines(path: Path) -> Iterator[str]:
         while line := text.readline(LONGEST_LINE + 1):
             check_line_length(path, len(line))
             yield line
-
-
-def check_line_length(path: Path, length: int) -> None:
-    if length > LONGEST_LINE:
-        raise InputError(
-            f"{path} has a line of more than {LONGEST_LINE:,} bytes, which is the limit. "
-            "Check that it is a text file, or convert it to .bed or .pgen."
-        )
 
 
 def first_line(path: Path) -> tuple[str, int]:

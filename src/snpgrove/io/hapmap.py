@@ -27,7 +27,8 @@ UNKNOWN, INVALID = 1 << 6, 1 << 7
 DELETION = 1 << ALLELES.index("-")
 CODES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-", "I": "+"}
 CODES |= {"D": "-", "/": "", **{allele: allele for allele in ALLELES}}
-RETURN, NO_FAULT = ord("\r"), -1
+RETURN, SLASH = b"\r/"
+NO_FAULT = -1
 
 
 def _letter_bits() -> Array:
@@ -122,7 +123,7 @@ def _fault(layout: _Layout, name: str, calls: bytes) -> InputError:
     cells = calls.split(layout.separator.encode()) if calls else []
     if len(cells) == len(layout.names):
         for sample, cell in zip(layout.names, cells, strict=True):
-            if len(cell) > 3 or INVALID in BITS[list(cell)]:
+            if len(cell) > 2 + (cell[1:2] == b"/") or INVALID in BITS[list(cell)]:
                 return InputError(
                     f"{name} in {layout.path} gives the sample {sample} the call "
                     f"{cell[:20].decode(errors='replace')!r}, but a call is two of {ALLELES}N or "
@@ -147,7 +148,7 @@ def _read_sets(
             start, alleles = at, 0
             while byte_at(text, at) != separator and byte_at(text, at) > RETURN:
                 alleles, at = alleles | bits[byte_at(text, at)], at + 1
-            if at - start > 3:
+            if at - start > 2 and (at - start > 3 or byte_at(text, start + 1) != SLASH):
                 return row
             if alleles == 0 or alleles & UNKNOWN:
                 # The A of NA is no allele.

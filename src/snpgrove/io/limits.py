@@ -30,6 +30,14 @@ def check_alleles(path: object, site: str, n_alleles: int) -> None:
         )
 
 
+def check_line_length(path: object, length: int) -> None:
+    if length > LONGEST_LINE:
+        raise InputError(
+            f"{path} has a line of more than {LONGEST_LINE:,} bytes, which is the limit. "
+            "Check that it is a text file, or convert it to .bed or .pgen."
+        )
+
+
 def check_record_length(length: int) -> None:
     """A damaged length in a binary file must not become a huge allocation."""
     if length > LONGEST_LINE:

@@ -12,7 +12,8 @@ from isal import isal_zlib
 
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.io.files import OPENERS, check_line_length, open_bytes, reading
+from snpgrove.io.files import OPENERS, open_bytes, reading
+from snpgrove.io.limits import check_line_length
 
 Parsed = TypeVar("Parsed")
 
