@@ -47,33 +47,34 @@ class TraitResult:
 
     def plot_manhattan(self) -> "Figure":
         """The trees above, and the trend test mirrored below."""
-        return _figure(manhattan(self._material))
+        return _figure(manhattan(self.material))
 
     def plot_locus(self, row: int = 0) -> "Figure":
         """A row of `loci`: its region coloured by LD, and the trait by genotype."""
-        _check_row(row, len(self._material.evidence.regions), "loci")
-        return _figure(locus(self._material, row))
+        _check_row(row, len(self.material.evidence.regions), "loci")
+        return _figure(locus(self.material, row))
 
     def plot_pair(self, row: int = 0) -> "Figure":
         """A row of `pairs`: the trait's mean for each combination."""
-        _check_row(row, 0 if self.pairs is None else len(self.pairs), "pairs")
-        return _figure(interaction(self._material, row))
+        pairs = self.material.pairs
+        _check_row(row, len(pairs), "pairs")
+        return _figure(interaction(self.material, pairs.iloc[row]))
 
     def plot_qq(self) -> "Figure":
         """The trait's p-values and the negative control's, against their null distribution."""
-        return _figure(checks.qq(self._material))
+        return _figure(checks.qq(self.material))
 
     def plot_importance(self) -> "Figure":
         """Importance against allele frequency and LD, before and after correction."""
-        return _figure(checks.importance(self._material))
+        return _figure(checks.importance(self.material))
 
     def plot_ancestry(self) -> "Figure":
         """The first two ancestry axes, and the scree."""
-        return _figure(checks.ancestry(self._material))
+        return _figure(checks.ancestry(self.material))
 
     def methods(self) -> str:
         """A methods paragraph with this run's settings."""
-        return methods(self._material)
+        return methods(self.material)
 
     def write_report(self, path: str | Path) -> None:
         """Write the self-contained HTML report."""
@@ -81,10 +82,11 @@ class TraitResult:
 
         with atomic_path(path) as temporary:
             # A path that is not UTF-8 may stand in the command that repeats the run.
-            temporary.write_text(report_page(self._material), "utf-8", "backslashreplace")
+            temporary.write_text(report_page(self.material), "utf-8", "backslashreplace")
 
     @property
-    def _material(self) -> Material:
+    def material(self) -> Material:
+        """All that the plots and the report are made from."""
         if self.evidence is None:
             raise InputError(
                 f"{self.name} is a categorical trait, whose overall result has variants alone. "
@@ -97,12 +99,12 @@ class TraitResult:
     def __repr__(self) -> str:
         if self.evidence is None:
             return f"{self.name}\n  One ranking of the variants, over all its classes."
-        return summary_text(self._material)
+        return summary_text(self.material)
 
     def _repr_html_(self) -> str | None:
         from snpgrove.report.page import notebook_view
 
-        return None if self.evidence is None else notebook_view(self._material)
+        return None if self.evidence is None else notebook_view(self.material)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

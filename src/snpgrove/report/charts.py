@@ -22,8 +22,9 @@ INK, GREY, PALE = "#222222", "#777777", "#bbbbbb"
 WIDTH = 1000
 FONT_SIZE = 12
 CHARACTER_WIDTH = 0.6 * FONT_SIZE
-LEFT, RIGHT, TOP, BOTTOM = 66, 20, 30, 48  # the margins around a panel
+LEFT, RIGHT, TOP, BOTTOM = 76, 20, 30, 48  # the margins around a panel
 MOST_STEPS = 6
+PLAIN_EXPONENTS = range(-3, 5)  # other magnitudes would make ticks too long for the margin
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,10 @@ def number_axis(title: str, values: ArrayLike, margin: float = 0.05) -> Axis:
         (m * power for m in (1, 2, 5) if (end - start) / m <= MOST_STEPS * power), 10 * power
     )
     places = np.arange(math.ceil(start / step), math.floor(end / step) + 1) * step
-    return Axis(title, start, end, {place: f"{place:.12g}".replace("-", "−") for place in places})
+    exponent = math.floor(math.log10(max(abs(start), abs(end))))
+    unit = 1 if exponent in PLAIN_EXPONENTS else 10.0**exponent
+    ticks = {place: f"{place / unit:.12g}".replace("-", "−") for place in places.tolist()}
+    return Axis(title if unit == 1 else f"{title} (× 1e{exponent})", start, end, ticks)
 
 
 def category_axis(title: str, names: Sequence[str]) -> Axis:

@@ -96,7 +96,7 @@ def _samples_panel(material: Material, box: Box) -> Panel:
     names = ("Controls", "Cases") if material.is_binary else ("Trait up to its median", "Above")
     marks = [
         Dots(x[~is_high], y[~is_high], charts.BLUE, 5, names[0]),
-        Dots(x[is_high], y[is_high], charts.ORANGE, 3, names[1]),
+        Dots(x[is_high], y[is_high], charts.ORANGE, 4, names[1]),
     ]
     return Panel(box, charts.number_axis("PC1", x), charts.number_axis("PC2", y), marks)
 

@@ -55,7 +55,7 @@ class Material:
     name: str
     variants: pd.DataFrame
     loci: pd.DataFrame
-    pairs: pd.DataFrame | None
+    pairs: pd.DataFrame
     dropped_samples: pd.DataFrame
     record: dict[str, Any]
     run_record: dict[str, Any]

@@ -5,16 +5,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Floats
+from snpgrove.arrays import Floats, evenly_spaced
 from snpgrove.report import charts
 from snpgrove.report.charts import Axis, Box, Chart, Dots, Label, Line, Mark, Panel
 from snpgrove.report.evidence import Material, Region
-from snpgrove.report.phrases import trait_title, variant_tips
+from snpgrove.report.phrases import GENOTYPES, copies_of, trait_title, variant_tips
 
 WIDTHS, HEIGHT = (680, 320), 240
 # Each class's least r², and a colour that darkens with it.
 LD_CLASSES = {0.0: charts.PALE, 0.2: "#7ad151", 0.4: "#22a884", 0.6: "#31688e", 0.8: "#440154"}
 MOST_TIPS = 30
+MOST_FAINT_DOTS = 2000  # for the weaker variants of a dense region, whose LD was not measured
 GENE_LANE = 0.13  # as a share of the highest point
 
 
@@ -35,7 +36,8 @@ def _regional(material: Material, index: int, box: Box) -> Panel:
     x_axis, highest = charts.number_axis(title, x, 0.02), float(np.nanmax(y))
 
     marks: list[Mark] = [charts.rule(x_axis, -np.log10(material.record["threshold"]))]
-    marks.append(Dots(x, y, "#dddddd"))  # those whose LD was not measured
+    faint = evenly_spaced(np.flatnonzero(np.isnan(region.r_squared)), MOST_FAINT_DOTS)
+    marks.append(Dots(x[faint], y[faint], "#dddddd"))
     classes = np.digitize(np.nan_to_num(region.r_squared, nan=-1), list(LD_CLASSES)) - 1
     best = np.argsort(-y, kind="stable")[:MOST_TIPS]
     tips = np.array(variant_tips(variants.iloc[best]))
@@ -81,13 +83,11 @@ def _by_genotype(material: Material, lead: pd.Series, region: Region, box: Box) 
             charts.uprights(x, low, high, charts.BLUE, 1.5),
             charts.uprights(x, lower_quartile, upper_quartile, charts.SKY, 30),
         ]
-    tips = [
-        f"{count:,.0f} samples\nMean {mean:.4g}" for count, mean in zip(counts, means, strict=True)
-    ]
-    marks.append(Dots(x, means, charts.INK, 8, tips=tips))
-    names = [f"{copies} (n={count:,.0f})" for copies, count in enumerate(counts)]
-    x_axis = charts.category_axis(f"Copies of {charts.shortened(lead['A1'], 12)}", names)
-    return Panel(box, x_axis, charts.number_axis(trait_title(material), [low, high, means]), marks)
+    marks.append(Dots(x, means, charts.INK, 8, tips=[f"Mean {mean:.4g}" for mean in means]))
+    tops = np.maximum(high, means)
+    marks += [Label(i, tops[i], f"n = {counts[i]:,.0f}") for i in x[counts > 0]]
+    x_axis = charts.category_axis(copies_of(lead["A1"], lead["ID"]), GENOTYPES)
+    return Panel(box, x_axis, charts.number_axis(trait_title(material), [low, tops, means]), marks)
 
 
 def _wilson_interval(shares: Floats, counts: Floats) -> tuple[Floats, Floats]:

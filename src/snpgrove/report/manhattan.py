@@ -16,6 +16,7 @@ HEIGHT = 200  # of each half
 PLOT_WIDTH = charts.WIDTH - charts.LEFT - charts.RIGHT
 MOST_TIPS = 200  # of the best variants in each half, and of the leads
 MOST_LABELS = 10
+PEAK_REACH = 15  # pixels
 GAPS_SHARE = 0.08  # of the genome's length, for all the gaps between chromosomes
 
 
@@ -37,9 +38,10 @@ def manhattan(material: Material) -> Chart:
     upper = _half(variants, x, trees, is_even, leads, (charts.BLUE, charts.SKY), "Lead variant")
     lower = _half(variants, x, trend, is_even, leads, (charts.GREY, charts.PALE), None)
     upper += [charts.rule(x_axis, line)] if material.has_decoys else []
-    upper += _labels(material.loci, x[leads], trees[leads], x_axis)
+    upper += _labels(material.loci, leads, x, trees, x_axis)
     lower += [charts.rule(x_axis, line), *_skipped(hits[:MOST_TIPS], x)]
-    mirrored = replace(lower_axis, start=lower_axis.end, end=lower_axis.start)
+    ticks = {place: text for place, text in lower_axis.ticks.items() if place}  # one 0 serves both
+    mirrored = Axis(lower_axis.title, lower_axis.end, lower_axis.start, ticks)
     box = Box(charts.LEFT, charts.TOP, PLOT_WIDTH, HEIGHT)
     return Chart(
         f"Manhattan plot of {material.name}",
@@ -65,7 +67,9 @@ def _genome(variants: pd.DataFrame) -> tuple[Floats, Mask, Axis]:
     axis = Axis("Chromosome", -0.005 * x[-1], 1.008 * x[-1])
     centres = [(x[first] + x[stop - 1]) / 2 for first, stop in pairwise([*starts, len(x)])]
     texts = [charts.shortened(name, 16) for name in names[codes[starts]]]
-    ticks = {centres[i]: texts[i] for i in _uncrowded(axis.shares(centres), texts)}
+    shares = axis.shares(centres)
+    room = 2 * (charts.RIGHT + (1 - shares) * PLOT_WIDTH) / charts.CHARACTER_WIDTH
+    ticks = {centres[i]: texts[i] for i in _uncrowded(shares, texts) if len(texts[i]) <= room[i]}
     return x, codes % 2 == 0, replace(axis, ticks=ticks)
 
 
@@ -97,13 +101,17 @@ def _half(
     return marks
 
 
-def _labels(loci: pd.DataFrame, x: Floats, y: Floats, axis: Axis) -> list[Mark]:
+def _labels(loci: pd.DataFrame, leads: Indices, x: Floats, y: Floats, axis: Axis) -> list[Mark]:
+    """Each stands above the highest dot near its lead."""
     names = loci["GENE"].fillna(loci["ID"]) if "GENE" in loci else loci["ID"]
     texts = [charts.shortened(name, 16) for name in names[:MOST_LABELS]]
-    return [
-        Label(charts.within(axis, x[i], texts[i], PLOT_WIDTH), y[i], texts[i])
-        for i in _uncrowded(axis.shares(x), texts)
-    ]
+    reach = PEAK_REACH * (axis.end - axis.start) / PLOT_WIDTH
+    labels: list[Mark] = []
+    for i in _uncrowded(axis.shares(x[leads]), texts):
+        first, stop = np.searchsorted(x, x[leads[i]] + np.array([-reach, reach]))
+        centre = charts.within(axis, x[leads[i]], texts[i], PLOT_WIDTH)
+        labels.append(Label(centre, np.nanmax(y[first:stop]), texts[i]))
+    return labels
 
 
 def _skipped(hits: pd.DataFrame, x: Floats) -> list[Mark]:

@@ -6,6 +6,7 @@ from typing import Any
 from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, listed
 from snpgrove.scan.screen import PASSING_SHARE
+from snpgrove.structure.ancestry import LEADING_AXES
 
 Record = dict[str, Any]
 
@@ -54,9 +55,9 @@ def _ancestry(run: Record, trait: Record) -> Iterator[str]:
     axes = "principal components (Price et al. 2006)"
     if trait["structure"] in ("mds", "phylo"):
         axes = f"principal coordinates of {SIMILARITIES[options['similarity']]} similarity"
-    rule = (
-        "Tracy-Widom tests (Patterson et al. 2006) chose" if options["pcs"] == "auto" else "we used"
-    )
+    rule = "we used"
+    if options["pcs"] == "auto":
+        rule = f"Tracy-Widom tests of the first {LEADING_AXES} (Patterson et al. 2006) chose"
     yield (
         f"Ancestry was inferred from {ancestry['markers']:,} LD-pruned variants as {axes}, of "
         f"which {rule} {ancestry['axes'] or 'none'}."
@@ -123,6 +124,8 @@ def _trees(run: Record, trait: Record) -> Iterator[str]:
         )
     if model["name"] == "gbm":
         yield f"{subject} by gradient boosting (Friedman 2001), with {_boosting(model)}."
+    elif model["name"] == "learner":
+        yield f"{subject} by the user's own learner, {model['learner']}."
     else:
         yield f"{subject} by random forests (Breiman 2001), with {_forest(model)}."
     if predictors := list(trait["predictor_importances"]):
@@ -181,10 +184,14 @@ def _tests(run: Record, trait: Record) -> Iterator[str]:
 
 def _follow_up(run: Record, trait: Record) -> Iterator[str]:
     yield "Significant variants were clumped into loci by their LD."
-    if run["options"]["pairs"]:
+    if search := trait["pair_search"]:
+        counts = {"lead variant": search["leads"], "covariate": len(search["covariates"])}
+        anchors = [counted(count, noun) for noun, count in counts.items() if count]
+        modifiers = f"between every variant and {listed(anchors)}, and " if anchors else ""
         yield (
-            "Candidate pairs were tested for interaction beyond both main effects, with p-values "
-            "adjusted for the whole space that was searched."
+            f"Interactions were sought {modifiers}among the {search['shortlist']:,} best variants "
+            "by deeper trees. Candidate pairs were given a robust score test beyond both main "
+            f"effects, with Bonferroni's correction for all {search['tests']:,} pairs searched."
         )
     if (passed := trait["negative_control"]["passed"]) is not None:
         yield (

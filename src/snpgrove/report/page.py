@@ -25,13 +25,12 @@ LOCUS_COLUMNS = [
     *("A1", "A1_FREQ", "BETA", "INDEPENDENT"),
 ]
 RANKED_COLUMNS = ["RANK", "ID", "#CHROM", "POS", "A1_FREQ", "IMPORTANCE", "SCORE", "P_TREND", "P"]
-PAIR_COLUMNS = ["ID1", "ID2", "P", "P_ADJ"]
+PAIR_COLUMNS = ["ID1", "CHROM1", "POS1", "ID2", "CHROM2", "POS2", "P", "P_ADJ", "DF"]
 
 
 def report_page(material: Material) -> str:
     paragraph = methods(material)
     ranks, pairs = material.variants["RANK"], material.pairs
-    n_pairs = 0 if pairs is None else min(len(pairs), MOST_PAIR_PLOTS)
     return _render(
         "report.html",
         material,
@@ -41,8 +40,8 @@ def report_page(material: Material) -> str:
         ranked=material.variants.loc[
             ranks[ranks <= MOST_RANKED].sort_values().index, RANKED_COLUMNS
         ],
-        pairs=None if pairs is None else pairs[PAIR_COLUMNS],
-        pair_plots=[interaction(material, index) for index in range(n_pairs)],
+        pairs=pairs[PAIR_COLUMNS],
+        pair_plots=[interaction(material, pair) for _, pair in pairs[:MOST_PAIR_PLOTS].iterrows()],
         qq=checks.qq(material),
         qq_ceiling=checks.QQ_CEILING,
         importance=checks.importance(material),

@@ -7,6 +7,7 @@ import pandas as pd
 from snpgrove.report.charts import shortened
 from snpgrove.report.evidence import Material
 
+GENOTYPES = ["0", "1", "2"]
 TIP_COLUMNS = ["RANK", "P", "P_TREES", "P_TREND"]
 
 
@@ -20,6 +21,10 @@ def listed(items: Sequence[str]) -> str:
 
 def place(variant: pd.Series) -> str:
     return f"{variant['ID']} at {variant['#CHROM']}:{variant['POS']:,}"
+
+
+def copies_of(allele: str, variant: str) -> str:
+    return f"Copies of {shortened(allele, 6)} at {shortened(variant, 16)}"
 
 
 def trait_title(material: Material) -> str:

@@ -45,32 +45,29 @@ def findings(material: Material) -> list[str]:
             f"The trees rank {place(best)} first. They have no p-values with these settings, so "
             "P rests on the trend and genotypic tests."
         )
-    if material.pairs is not None:
-        sentences.append(_pairs_sentence(material.pairs))
-    return sentences
+    return [*sentences, pairs_sentence(material)]
 
 
 def _loci_sentences(material: Material, scope: str) -> list[str]:
     loci = material.loci
     if loci.empty:
         best = material.variants.loc[material.variants["P"].idxmin()]
-        return [f"No locus is significant {scope}.", f"The smallest P is {_with_p(best)}."]
+        return [f"No locus is significant {scope}.", f"The nearest miss is {_with_p(best)}."]
     lead, verb = loci.iloc[0], "is" if len(loci) == 1 else "are"
     sentences = [
         f"{counted(len(loci), 'locus', 'loci')} {verb} significant {scope}.",
-        f"The best P is {_with_p(lead)}{_gene(lead)}; its effect looks {lead['MODE']}.",
+        f"The strongest is {_with_p(lead)}{_gene(lead)}; its effect looks {lead['MODE']}.",
     ]
-    if missed := (loci["P_TREND"] >= material.record["threshold"]).sum():
+    independent = loci[loci["INDEPENDENT"] == "Y"]
+    if echoes := len(loci) - len(independent):
+        sentences.append(f"Of the rest, {echoes:,} may only echo stronger loci (INDEPENDENT is N).")
+    if missed := (independent["P_TREND"] >= material.record["threshold"]).sum():
         sentences.append(f"The trend test alone would miss {counted(missed, 'lead variant')}.")
-    if echoes := (loci["INDEPENDENT"] != "Y").sum():
-        sentences.append(
-            f"Given the stronger loci, {counted(echoes, 'locus', 'loci')} would not be significant."
-        )
     return sentences
 
 
 def _with_p(variant: pd.Series) -> str:
-    return f"{variant['P']:.2g}, for {place(variant)}"
+    return f"{place(variant)} (P = {variant['P']:.2g})"
 
 
 def _gene(lead: pd.Series) -> str:
@@ -80,7 +77,10 @@ def _gene(lead: pd.Series) -> str:
     return f", {distance:,} bp from {lead['GENE']}" if distance else f", within {lead['GENE']}"
 
 
-def _pairs_sentence(pairs: pd.DataFrame) -> str:
+def pairs_sentence(material: Material) -> str:
+    pairs = material.pairs
+    if material.record["pair_search"] is None:
+        return "Interactions were not searched for."
     if pairs.empty:
         return "No interaction is significant."
     best, verb = pairs.iloc[0], "is" if len(pairs) == 1 else "are"
@@ -112,7 +112,7 @@ def _control_notice(material: Material) -> Notice:
     figures = f"(mean χ² {control['mean_chi_square']:.2f}, limit {control['limit']:.2f})"
     trait = "A simulated trait that follows this cohort's ancestry and relatedness"
     if control["passed"]:
-        detail = f"{trait} showed no inflation where it has no causal variant {figures}."
+        detail = f"{trait} kept within its limit where it has no causal variant {figures}."
         return Notice("good", "The negative control passed.", detail)
     remedy = "Try --structure mixed."
     if control["structure"] == "mixed":

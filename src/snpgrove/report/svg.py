@@ -58,7 +58,7 @@ def _draw_axes(root: Element, panel: Panel) -> None:
         _text(root, name, left - 7, y + 4, text_anchor="end")
     _stroke(root, path, INK, 1)
     _text(root, panel.x.title, left + width / 2, bottom + 38)
-    _text(root, panel.y.title, -top - height / 2, left - 50, transform="rotate(-90)")
+    _text(root, panel.y.title, -top - height / 2, left - 58, transform="rotate(-90)")
 
 
 def _draw_legend(root: Element, panel: Panel) -> None:
@@ -67,7 +67,7 @@ def _draw_legend(root: Element, panel: Panel) -> None:
         if not isinstance(mark, Label) and mark.legend:
             _add(root, "circle", cx=f"{x:.1f}", cy=y, r=4, fill=mark.colour)
             _text(root, mark.legend, x + 8, y + 4, text_anchor="start")
-            x += 22 + 0.9 * CHARACTER_WIDTH * len(mark.legend)
+            x += 24 + CHARACTER_WIDTH * len(mark.legend)
 
 
 def _draw_dots(root: Element, panel: Panel, dots: Dots, x: Floats, y: Floats) -> None:

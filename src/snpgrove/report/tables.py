@@ -4,8 +4,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from snpgrove.report.charts import shortened
 from snpgrove.report.evidence import Material
 
+LONGEST_CELL = 100  # an insertion's ID or allele can run to thousands of bases
 SKIPPED = {
     "CONSTANT": "The same in every sample",
     "LOW_MAF": "Minor allele frequency below {maf:g}",
@@ -27,7 +29,7 @@ def _cell(value: Any) -> Cell:
     if pd.isna(value):
         return Cell("NA")
     if isinstance(value, str):
-        return Cell(value)
+        return Cell(shortened(value, LONGEST_CELL))
     return Cell(f"{value:.3g}" if isinstance(value, float) else f"{value:,}", value)
 
 

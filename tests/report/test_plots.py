@@ -1,0 +1,125 @@
+import pickle
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import snpgrove
+from snpgrove import InputError
+from snpgrove.report import checks
+from snpgrove.report.charts import Dots
+from snpgrove.report.loci import locus
+from snpgrove.report.manhattan import manhattan
+from snpgrove.report.pairs import interaction
+
+
+def plain_dots(panel):
+    return [mark for mark in panel.marks if isinstance(mark, Dots) and mark.tips is None]
+
+
+def heights(panel):
+    dots = plain_dots(panel)
+    order = np.argsort(np.concatenate([mark.x for mark in dots]))
+    return np.concatenate([mark.y for mark in dots])[order]
+
+
+def test_the_manhattan_plot_has_the_trees_above_and_the_trend_test_mirrored(trait):
+    upper, lower = manhattan(trait.material).panels
+    np.testing.assert_allclose(heights(upper), -np.log10(trait.variants["P_TREES"]))
+    np.testing.assert_allclose(heights(lower), -np.log10(trait.variants["P_TREND"]))
+    assert (lower.y.end, lower.y.start) == (upper.y.start, upper.y.end)
+    assert list(lower.x.ticks.values()) == ["1", "2", "3"]
+
+
+def test_a_preset_plots_its_scores(analyse):
+    trait = analyse(preset="zhao2012", trees=20)
+    upper, _ = manhattan(trait.material).panels
+    np.testing.assert_allclose(heights(upper), trait.variants["SCORE"].clip(lower=0))
+    assert len(checks.importance(trait.material).panels) == 2  # no subsets, so no LD scores
+
+
+def test_the_names_of_many_contigs_do_not_overlap(trait):
+    names = [f"scaffold_{row // 2}" for row in range(len(trait.variants))]
+    many = replace(trait, variants=trait.variants.assign(**{"#CHROM": names}))
+    figure = many.plot_manhattan()
+    figure.draw_without_rendering()
+    boxes = [label.get_window_extent() for label in figure.axes[1].get_xticklabels()]
+    assert len(boxes) > 5
+    assert all(box.count_overlaps(boxes) == 1 and box.x1 < figure.bbox.x1 for box in boxes)
+
+
+def test_a_region_holds_the_leads_correlations_and_the_traits_spread(analyse, cohort):
+    trait = analyse(structure="none", exclude=["v0", "v1", "v99"], pairs=False)
+    calls, region = cohort[0].source.values, trait.evidence.regions[0]
+    numbers = trait.variants["ID"][region.rows].str[1:].astype(int).to_numpy()
+    assert trait.loci["ID"][0] == trait.variants["ID"][trait.evidence.leads[0]] == "v100"
+    assert numbers[[0, -1]].tolist() == [74, 126]
+    expected = np.corrcoef(calls[100], calls[numbers])[0, 1:] ** 2
+    np.testing.assert_allclose(region.r_squared, expected, atol=1e-5)
+    carriers = cohort[1][calls[100] == 2]
+    np.testing.assert_allclose(region.percentiles[2], np.percentile(carriers, [5, 25, 75, 95]))
+    classes = {mark.legend: len(mark.x) for mark in plain_dots(locus(trait.material, 0).panels[0])}
+    assert (classes["≥ 0.8"], classes["≥ 0.6"], classes["≥ 0.4"]) == (1, 1, 0)
+
+
+def test_an_interaction_has_a_line_for_each_genotype_of_the_second_variant(trait, cohort):
+    pair, calls = trait.pairs.iloc[0], cohort[0].source.values
+    first, second = calls[int(pair["ID1"][1:])], calls[int(pair["ID2"][1:])]
+    lines = [mark.y for mark in interaction(trait.material, pair).panels[0].marks if mark.legend]
+    np.testing.assert_allclose(lines, pd.crosstab(second, first, cohort[1], aggfunc="mean"))
+
+
+def test_an_interaction_with_a_covariate_names_its_groups(analyse, cohort):
+    is_wet = np.arange(len(cohort[1])) % 2
+    values = cohort[1] + 4 * is_wet * cohort[0].source.values[100]
+    trait = analyse(values, covar=pd.DataFrame({"site": np.where(is_wet, "wet", "dry")}))
+    figure = trait.plot_pair(trait.pairs["ID2"].tolist().index("site"))
+    assert [text.get_text() for text in figure.axes[0].get_legend().texts] == ["site: dry", "wet"]
+
+
+def test_importance_is_averaged_over_the_variants_that_are_not_significant(trait):
+    null = trait.variants[trait.variants["P"] >= trait.record["threshold"]]
+    classes = pd.qcut(np.minimum(null["A1_FREQ"], 1 - null["A1_FREQ"]), 10)
+    before, after = checks.importance(trait.material).panels[:2]
+    for panel, column in ((before, "IMPORTANCE"), (after, "SCORE")):
+        expected = null[column].groupby(classes, observed=True).mean()
+        np.testing.assert_allclose(plain_dots(panel)[0].y, expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("plot", "suffix", "start"),
+    [
+        ("manhattan", "png", b"\x89PNG"),
+        ("locus", "svg", b"<?xml"),
+        ("pair", "pdf", b"%PDF"),
+        ("qq", "pdf", b"%PDF"),
+        ("importance", "svg", b"<?xml"),
+        ("ancestry", "png", b"\x89PNG"),
+    ],
+)
+def test_plots_can_be_saved_from_a_pickled_result(trait, tmp_path, plot, suffix, start):
+    path = tmp_path / f"plot.{suffix}"
+    getattr(pickle.loads(pickle.dumps(trait)), f"plot_{plot}")().savefig(path)
+    assert path.read_bytes().startswith(start)
+
+
+def test_a_row_without_a_plot_is_refused(trait):
+    with pytest.raises(InputError, match="Row 9 of the loci has no plot; rows 0 to"):
+        trait.plot_locus(9)
+
+
+def test_a_categorical_trait_has_reports_for_its_classes_alone(cohort, tmp_path):
+    colour = pd.DataFrame({"colour": pd.qcut(cohort[1], 3, ["red", "green", "blue"]).astype(str)})
+    result = snpgrove.run(bfile=cohort[0], pheno=colour, pairs=False, out=tmp_path / "scan")
+    assert sorted(result.files) == sorted(tmp_path.iterdir())
+    assert len(list(tmp_path.glob("*.html"))) == result._repr_html_().count("<svg") == 3
+    with pytest.raises(InputError, match="take one of its classes"):
+        result["colour"].plot_qq()
+
+
+def test_the_pipeline_imports_no_drawing_library():
+    code = "import snpgrove.pipeline, sys; print({'matplotlib', 'jinja2'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
