@@ -45,7 +45,7 @@ class CohortDesign:
 
 def simulate_cohort(prefix: str, design: CohortDesign, runner: Runner) -> None:
     """Write PREFIX.bed, .bim, .fam, .pheno.tsv and .truth.tsv, holding few genotypes at a time."""
-    variants = _variants(design)
+    variants = variant_map(design)
     population = Population.draw(
         design.seed,
         np.bincount(variants["BLOCK"]),
@@ -60,14 +60,14 @@ def simulate_cohort(prefix: str, design: CohortDesign, runner: Runner) -> None:
     step = max(1, 4 * BLOCK_CELLS // (design.samples * MEAN_BLOCK_VARIANTS))
     tasks = [range(start, min(start + step, n_blocks)) for start in range(0, n_blocks, step)]
     calls = runner.map(observed_calls, population, tasks, label="Simulating genotypes")
-    write_cohort(prefix, _samples(population), variants, calls, traits, truth)
+    write_cohort(prefix, sample_table(population), variants, calls, traits, truth)
     logger.info(
         f"Simulated {design.samples:,} samples ({population.n_siblings:,} of them siblings) and "
         f"{design.variants:,} variants in {n_blocks:,} LD blocks, with {len(truth)} planted loci."
     )
 
 
-def _samples(population: Population) -> pd.DataFrame:
+def sample_table(population: Population) -> pd.DataFrame:
     families = population.families
     return pd.DataFrame(
         {
@@ -79,7 +79,7 @@ def _samples(population: Population) -> pd.DataFrame:
     )
 
 
-def _variants(design: CohortDesign) -> pd.DataFrame:
+def variant_map(design: CohortDesign) -> pd.DataFrame:
     """The map, with each variant's LD block. No block spans two chromosomes."""
     random = random_stream(design.seed, "map")
     rows = np.arange(design.variants)
@@ -112,7 +112,7 @@ def _traits(
         for index, block in enumerate(_causal_blocks(random, population, design.loci)):
             mode = "recessive" if index % 3 == 2 else "additive"
             calls, place = _causal_variant(population, variants, block)
-            values += np.sqrt(share) * _standardised(calls == 2 if mode == "recessive" else calls)
+            values += np.sqrt(share) * standardised(calls == 2 if mode == "recessive" else calls)
             truth.append([name, *place, mode, calls.mean() / 2, share])
         if design.cases is not None:
             values = 1 + (values > np.quantile(values, 1 - design.cases))
@@ -137,7 +137,7 @@ def _background(random: np.random.Generator, population: Population, variance: f
     n_samples, n_populations = population.ancestry.shape
     family, noise = random.standard_normal((2, n_samples))
     ancestry_variance = ANCESTRY_VARIANCE if n_populations > 1 else 0
-    ancestry = _standardised(population.ancestry @ random.permutation(n_populations))
+    ancestry = standardised(population.ancestry @ random.permutation(n_populations))
     return (
         np.sqrt(ancestry_variance) * ancestry
         + np.sqrt(FAMILY_VARIANCE) * family[population.families]
@@ -167,5 +167,5 @@ def _causal_variant(
     return calls[chosen], [*members.iloc[chosen][["CHROM", "POS", "ID"]], *ends]
 
 
-def _standardised(values: Array) -> Floats:
+def standardised(values: Array) -> Floats:
     return (values - values.mean()) / (values.std() or 1)
