@@ -1,0 +1,169 @@
+"""Time, memory and disk from a cohort's shape: the plan of --dry-run, and the early refusal.
+
+The rates were measured on simulated cohorts, on a 2 GHz core with AVX2.
+"""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+
+from snpgrove.cohort.model import Cohort
+from snpgrove.errors import InputError
+from snpgrove.execution.limits import MIB
+from snpgrove.execution.runner import Runner
+from snpgrove.io.source import BLOCK_CELLS, FEWEST_BLOCK_VARIANTS
+from snpgrove.options import Options
+from snpgrove.scan.genome import BYTES_PER_BLOCK_CELL
+from snpgrove.scan.plan import N_DECOYS, uses_decoys
+from snpgrove.scan.unscreened import PART_CELLS
+from snpgrove.structure.background import background_key
+from snpgrove.structure.kinship import MOST_MARKERS
+from snpgrove.structure.markers import MARKER_CELLS, MARKER_LIMITS
+from snpgrove.structure.null_model import MOST_EXACT_RELATED
+
+# Seconds for each genotype that a stage visits.
+ANCESTRY_RATE = 28e-9
+CONTROL_RATE = 25e-9
+SCAN_RATE = 9e-9
+MIXED_RATE = 80e-9
+TREE_RATES = {"gbm": 0.2e-9, "rf": 10e-9}  # in one tree, among the variants tried at a node
+SECONDS_TO_START = 2.0
+SECONDS_PER_VARIANT = 15e-6  # of each trait's tables
+TYPICAL_TREES = 500
+TYPICAL_SUBSETS = 3  # that hold a variant, in one round
+
+PROGRAM_BYTES = 350 * MIB  # with its libraries, and while it compiles
+BYTES_PER_SAMPLE = 5000  # mostly the iterations for the axes and the mixed model
+BYTES_PER_KINSHIP_CELL = 28
+BYTES_PER_PART_CELL = 4
+BYTES_PER_VARIANT = 400
+BYTES_PER_RESULT = 400  # a variant of one trait
+DISK_BYTES_PER_RESULT = 200  # in the saved parts, and again in the table
+DISK_BYTES_PER_SAMPLE = 500
+DISK_BYTES_PER_TRAIT = MIB
+
+
+@dataclass(frozen=True)
+class Shape:
+    samples: int
+    variants: int
+    scanned: int
+    traits: int = 1
+    backgrounds: int = 1  # sets of traits with the same samples and covariates
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Shape":
+        source, traits = cohort.source, cohort.traits
+        backgrounds = len({background_key(trait) for trait in traits})
+        return cls(
+            source.n_samples, source.n_variants, len(cohort.scanned), len(traits), backgrounds
+        )
+
+
+def check_memory(shape: Shape, options: Options, runner: Runner) -> None:
+    """Refuse a job that cannot fit even with one task at a time."""
+    needed = least_memory(shape, options)
+    if runner.memory is not None and needed > runner.memory:
+        limit = "--memory" if options.memory else "the limit of this machine or job"
+        raise InputError(
+            f"This run needs about {math.ceil(needed / MIB)} MiB, but {limit} is "
+            f"{runner.memory // MIB} MiB. Allow more memory, analyse fewer traits at once, or "
+            "scan fewer variants with --chr or --extract."
+        )
+
+
+def least_memory(shape: Shape, options: Options) -> int:
+    exact = _may_be_mixed(options) and shape.samples <= MOST_EXACT_RELATED
+    return (
+        PROGRAM_BYTES
+        + BYTES_PER_SAMPLE * shape.samples
+        + BYTES_PER_KINSHIP_CELL * exact * shape.samples**2
+        + BYTES_PER_VARIANT * shape.variants
+        + BYTES_PER_RESULT * shape.scanned * shape.traits
+        + _task_memory(shape, options)
+    )
+
+
+def cpu_seconds(shape: Shape, options: Options, *, mixed: bool) -> dict[str, float]:
+    """By stage, with or without a mixed model for every trait."""
+    samples, traits = shape.samples, shape.traits
+    markers = min(shape.variants, max(MARKER_CELLS // samples, MARKER_LIMITS[0]))
+    kinship = samples * min(shape.variants, MOST_MARKERS)
+    columns = shape.scanned + N_DECOYS * uses_decoys(options)
+    return {
+        "Ancestry and LD subsets": ANCESTRY_RATE * samples * markers,
+        "Mixed models": MIXED_RATE * kinship * traits * mixed,
+        "Scan": traits * samples * (SCAN_RATE * columns + _tree_rate(shape, options)),
+        "Negative controls": CONTROL_RATE * kinship * shape.backgrounds,
+        "Tables and reports": SECONDS_TO_START + SECONDS_PER_VARIANT * shape.scanned * traits,
+    }
+
+
+def disk_bytes(shape: Shape) -> int:
+    """At the fullest, when the results are written and the saved work is not yet removed."""
+    for_each_trait = DISK_BYTES_PER_RESULT * shape.scanned + DISK_BYTES_PER_TRAIT
+    return shape.traits * for_each_trait + DISK_BYTES_PER_SAMPLE * shape.samples
+
+
+def _may_be_mixed(options: Options) -> bool:
+    return options.structure in ("auto", "mixed")
+
+
+def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path) -> str:
+    """The text of --dry-run. By now, any packed copy of the genotypes is in `scratch`."""
+    stages = cpu_seconds(shape, options, mixed=_may_be_mixed(options))
+    least = sum(cpu_seconds(shape, options, mixed=options.structure == "mixed").values())
+    most = sum(stages.values())
+    time = _duration(least / runner.threads)
+    if most > least:
+        time += f", or {_duration(most / runner.threads)} if the traits need mixed models"
+    memory = least_memory(shape, options)
+    wanted = memory + (runner.threads - 1) * _task_memory(shape, options)
+    budget = runner.memory or wanted
+    packed = sum(path.stat().st_size for path in scratch.rglob("*.packed"))
+    return "\n".join(
+        [
+            f"Plan (samples {shape.samples:,}; variants to scan {shape.scanned:,}; traits "
+            f"{shape.traits}; model {options.model}; structure {options.structure})",
+            *(f"  {stage:<26}{_duration(cost)} of CPU" for stage, cost in stages.items() if cost),
+            f"Time: about {time} (threads {runner.threads})",
+            f"Memory: about {_size(max(memory, min(wanted, budget)))}, and at least "
+            f"{_size(memory)}; the budget is {_size(budget)}"
+            + ", which is too small"
+            * (memory > budget),
+            f"Disk: about {_size(disk_bytes(shape) + packed)} while running",
+        ]
+    )
+
+
+def _task_memory(shape: Shape, options: Options) -> int:
+    region = BYTES_PER_BLOCK_CELL * max(BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * shape.samples)
+    if uses_decoys(options):
+        return region
+    held = shape.scanned
+    if isinstance(options.subsets, int):
+        held = min(held, held * TYPICAL_SUBSETS // options.subsets)
+    return max(region, BYTES_PER_PART_CELL * min(held * shape.samples, PART_CELLS))
+
+
+def _tree_rate(shape: Shape, options: Options) -> float:
+    """Seconds a sample to fit whole subsets. Behind the screen, SCAN_RATE covers the fits."""
+    if uses_decoys(options):
+        return 0
+    repeats = 1 if options.subsets == "off" else TYPICAL_SUBSETS * options.subset_rounds
+    tried: float = shape.scanned
+    if options.model == "rf":
+        mtry = options.mtry or math.sqrt(shape.scanned)
+        tried = mtry * shape.scanned if mtry < 1 else mtry
+    return TREE_RATES[options.model] * (options.trees or TYPICAL_TREES) * tried * repeats
+
+
+def _duration(seconds: float) -> str:
+    for unit, length in (("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:,.0f} {unit}"
+    return f"{math.ceil(seconds)} s"
+
+
+def _size(size: int) -> str:
+    return f"{math.ceil(size / MIB):,} MiB"
