@@ -1,6 +1,7 @@
 """A chart as a matplotlib figure. Text is never parsed as mathematics, so a name may hold a $."""
 
 import io
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +12,7 @@ from snpgrove.report.charts import FONT_SIZE, Chart, Label, Line, Mark, Panel
 PIXELS_PER_INCH = 96
 POINT = 72 / PIXELS_PER_INCH  # points in a pixel
 MOST_VECTOR_DOTS = 5000  # more would make an SVG or PDF slow to open
-TEXT = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE * POINT}
+TEXT: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE * POINT}
 
 
 class NotebookFigure(Figure):
@@ -51,7 +52,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
 
 def _draw_mark(axes: Axes, mark: Mark) -> None:
     if isinstance(mark, Label):
-        offset = {"xytext": (0, 8 * POINT), "textcoords": "offset points"}
+        offset: dict[str, Any] = {"xytext": (0, 8 * POINT), "textcoords": "offset points"}
         axes.annotate(mark.text, (mark.x, mark.y), ha="center", **offset, **TEXT)
         return
     (line,) = axes.plot(np.asarray(mark.x), np.asarray(mark.y), c=mark.colour, label=mark.legend)

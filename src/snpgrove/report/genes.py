@@ -86,7 +86,7 @@ def _read_file(path: Path) -> pd.DataFrame:
             if genes and not is_gene:
                 continue
             tags = _attributes(fields[8])
-            name = next((tags[tag] for tag in NAME_TAGS if tags.get(tag)), None)
+            name = next((tags[tag] for tag in NAME_TAGS if tags.get(tag)), "")
             row = _row(path, number, unquote(fields[0]), fields[3:5], name)
             if is_gene:
                 genes.append(row)
@@ -95,7 +95,9 @@ def _read_file(path: Path) -> pd.DataFrame:
                 _, start, end, name = parts.get(key, row)
                 parts[key] = row[0], min(start, row[1]), max(end, row[2]), name
         else:
-            genes.append(_row(path, number, fields[0], fields[1:3], *fields[3:4], first_base=0))
+            genes.append(
+                _row(path, number, fields[0], fields[1:3], "".join(fields[3:4]), first_base=0)
+            )
     if not genes and not parts:
         raise InputError(f"{path} holds no gene. Give --genes a GFF3, GTF or BED file of genes.")
     return pd.DataFrame(genes or list(parts.values()), columns=COLUMNS)
@@ -117,12 +119,7 @@ def _attributes(text: str) -> dict[str, str]:
 
 
 def _row(
-    path: Path,
-    number: int,
-    chromosome: str,
-    ends: list[str],
-    name: str | None = None,
-    first_base: int = 1,
+    path: Path, number: int, chromosome: str, ends: list[str], name: str, first_base: int = 1
 ) -> Row:
     is_numeric = len(ends) == 2 and all(re.fullmatch(r"[0-9]{1,18}", end) for end in ends)
     if not is_numeric or int(ends[0]) > int(ends[1]):

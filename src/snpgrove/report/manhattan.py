@@ -110,7 +110,7 @@ def _labels(loci: pd.DataFrame, leads: Indices, x: Floats, y: Floats, axis: Axis
     for i in _uncrowded(axis.shares(x[leads]), texts):
         first, stop = np.searchsorted(x, x[leads[i]] + np.array([-reach, reach]))
         centre = charts.within(axis, x[leads[i]], texts[i], PLOT_WIDTH)
-        labels.append(Label(centre, np.nanmax(y[first:stop]), texts[i]))
+        labels.append(Label(centre, float(np.nanmax(y[first:stop])), texts[i]))
     return labels
 
 

@@ -78,7 +78,7 @@ def _draw_dots(root: Element, panel: Panel, dots: Dots, x: Floats, y: Floats) ->
         _stroke(root, path, dots.colour, dots.size).set("stroke-linecap", "round")
         return
     group = _add(root, "g", fill=dots.colour)
-    for i in np.flatnonzero(inside):
+    for i in np.flatnonzero(inside).tolist():
         centre = {"cx": f"{x[i]:.1f}", "cy": f"{y[i]:.1f}"}
         _add(group, "circle", **centre, r=dots.size / 2, data_tip=dots.tips[i])
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from snpgrove.arrays import Array, Floats, Indices, random_stream
-from snpgrove.simulate.cohort import CohortDesign, _samples, _standardised, _variants
+from snpgrove.simulate.cohort import CohortDesign, sample_table, standardised, variant_map
 from snpgrove.simulate.haplotypes import Population, true_calls
 from snpgrove.simulate.output import write_cohort
 from snpgrove.structure.adjustment import Adjustment
@@ -35,7 +35,7 @@ VARIANCES = {
 
 def write_demo_cohort(prefix: str, seed: int) -> pd.DataFrame:
     """Write PLINK files, the trait and the truth. Returns the truth, with a row for each role."""
-    variants = _variants(
+    variants = variant_map(
         CohortDesign(samples=SAMPLES, variants=VARIANTS, chromosomes=CHROMOSOMES, seed=seed)
     )
     sizes = np.bincount(variants["BLOCK"])
@@ -51,7 +51,7 @@ def write_demo_cohort(prefix: str, seed: int) -> pd.DataFrame:
     trait = _trait({role: calls[row] for role, row in rows.items()}, population, random)
     truth = variants.loc[list(rows.values()), ["CHROM", "POS", "ID"]].assign(ROLE=list(rows))
     write_cohort(
-        prefix, _samples(population), variants, [calls], pd.DataFrame({TRAIT: trait}), truth
+        prefix, sample_table(population), variants, [calls], pd.DataFrame({TRAIT: trait}), truth
     )
     return truth
 
@@ -81,6 +81,6 @@ def _trait(calls: dict[str, Array], population: Population, random: np.random.Ge
         "modifier": main_effects.residuals(calls["interacting"] * calls["modifier"]),
     }
     noise = main_effects.residuals(random.standard_normal(SAMPLES))
-    values = np.sqrt(1 - sum(VARIANCES.values())) * _standardised(noise)
-    values += sum(np.sqrt(VARIANCES[role]) * _standardised(effects[role]) for role in effects)
+    values = np.sqrt(1 - sum(VARIANCES.values())) * standardised(noise)
+    values += sum(np.sqrt(VARIANCES[role]) * standardised(effects[role]) for role in effects)
     return MEAN + DEVIATION * values
