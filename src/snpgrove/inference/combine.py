@@ -6,33 +6,36 @@ from scipy.special import owens_t
 from snpgrove.arrays import Floats, Mask
 from snpgrove.scan.chi_square import chi_square_from_log_p
 
-# Against 1 for each single-variant test. The trees mostly repeat them, so they get a small share.
-TREES_WEIGHT = 0.15
+# To reach a given P_TREES, a split other than the slope needs at least about this much more
+# chi-square than the trend test does: its handicap, and the price of choosing among the splits.
+OTHER_SPLITS = 3
+OTHER_SPLIT_EXCESS = 2.5
 SMALLEST_EXACT_LOG_P = -200.0
 
 
 def combined_log_p(
     trend: Floats, genotypic: Floats, has_dominance: Mask, trees: Floats | None
 ) -> Floats:
-    """The chance under the null of so small a weighted minimum. All p-values are logarithms.
+    """The chance under the null of so small a minimum. All p-values are logarithms.
 
-    The joint null of the two score tests is exact; the trees' share is added as by Bonferroni.
+    In the plane of a variant's two scores, the genotypic test rejects outside a circle, the trend
+    test outside a strip, and the trees at most outside a wider strip for each other split.
     """
     smallest = np.minimum(trend, genotypic)
-    weight = 0.0
     if trees is not None:
-        weight = TREES_WEIGHT
-        smallest = np.minimum(smallest, trees - np.log(weight))
-    factor = np.where(has_dominance, _either_test_factor(smallest), 1)
-    return np.minimum(smallest + np.log(factor + weight), 0)
+        smallest = np.minimum(smallest, trees)
+    level = np.clip(smallest, SMALLEST_EXACT_LOG_P, -1e-6)
+    strip = chi_square_from_log_p(level)
+    factor = 1 + _inside_circle(strip, level)
+    if trees is not None:
+        factor += OTHER_SPLITS * _inside_circle(strip + OTHER_SPLIT_EXCESS, level)
+    return np.minimum(smallest + np.log(np.where(has_dominance, factor, 1)), 0)
 
 
-def _either_test_factor(log_p: Floats) -> Floats:
-    """P(either test has a p-value below p) / p: the mass outside a circle or a strip, over p."""
-    log_p = np.clip(log_p, SMALLEST_EXACT_LOG_P, -1e-6)
-    strip, circle = chi_square_from_log_p(log_p), -2 * log_p
-    tangent = np.sqrt(circle / strip - 1)
-    return 1 + 4 * owens_t(np.sqrt(strip), tangent) / np.exp(log_p) - np.arctan(tangent) * 2 / np.pi
+def _inside_circle(strip: Floats, level: Floats) -> Floats:
+    """The mass beyond a strip's chi-square yet inside the circle, over the mass outside it."""
+    tangent = np.sqrt(np.maximum(-2 * level / strip - 1, 0))
+    return 4 * owens_t(np.sqrt(strip), tangent) / np.exp(level) - np.arctan(tangent) * 2 / np.pi
 
 
 def false_discovery_rates(p_values: Floats) -> Floats:

@@ -15,7 +15,7 @@ from snpgrove.scan.chi_square import chi_square_from_log_p
 from snpgrove.scan.genome import gather_regions, region_bytes
 from snpgrove.scan.plan import Scan, plan_regions, plan_scan
 from snpgrove.scan.screened import scan_region
-from snpgrove.structure.ancestry import Ancestry
+from snpgrove.structure.ancestry import SIGNIFICANCE, Ancestry
 from snpgrove.structure.background import Background
 from snpgrove.structure.null_model import fit_null_model
 
@@ -41,7 +41,9 @@ class Control:
     def describe(self) -> str:
         if self.inflation is None:
             return f"Negative control: not run, as it needs {FEWEST_SCORED} variants to score."
-        verdict = "passed" if self.passed else "FAILED, so hits may be false; try --structure mixed"
+        verdict = "passed" if self.passed else "FAILED, so hits may be false"
+        if not self.passed and self.structure != "mixed":
+            verdict += "; try --structure mixed"
         return (
             f"Negative control {verdict}. Mean chi-square {self.mean_chi_square:.2f} "
             f"(limit {self.limit:.2f}); {describe_inflation(self.inflation)}."
@@ -57,9 +59,9 @@ def negative_control(cohort: Cohort, ancestry: Ancestry, scan: Scan, runner: Run
     scored, causal = _divide_genome(background, cohort.scanned)
     if len(scored) < FEWEST_SCORED or len(causal) == 0:
         return Control(passed=None)
-    values = _simulate(
-        background, causal, ancestry.leading_axes[scan.trait.samples, :1].sum(axis=1)
-    )
+    # An axis that is only noise is made of the scored variants themselves, so it must not be used.
+    is_real = ancestry.tw_p_values[:1] < SIGNIFICANCE
+    values = _simulate(background, causal, ancestry.leading_axes[scan.trait.samples, :1] @ is_real)
     trait = replace(scan.trait, name="the negative control", binary=False, values=values)
     options = replace(scan.options, trait_link=None, class_weights=(), cutoff=())
     null = fit_null_model(trait, background, options, runner)

@@ -8,24 +8,23 @@ from snpgrove.scan.chi_square import chi_square_from_log_p, log_p_from_chi_squar
 from snpgrove.scan.measure import Columns
 
 TAIL_SHARE = 0.015
-# The decoys alone vouch for a p-value only if about this many of them score higher.
-FEWEST_WITNESSES = 20
+FEWEST_IN_TAIL = 20
 FREQUENCY_CLASSES = 4
 
 
 def tree_log_p(variants: Columns, decoys: Columns) -> Floats:
     """How often a decoy like each variant scores as high, as a logarithm; 0 for no importance."""
     importance, null = variants["importance"], np.sort(decoys["importance"])
-    tail = null[null > 0][-max(FEWEST_WITNESSES, int(TAIL_SHARE * len(null))) :]
+    tail = null[null > 0][-max(FEWEST_IN_TAIL, int(TAIL_SHARE * len(null))) :]
     log_p = np.log1p(len(null) - np.searchsorted(null, importance)) - np.log1p(len(null))
-    if len(tail) >= FEWEST_WITNESSES:
+    if len(tail) >= FEWEST_IN_TAIL:
         beyond = importance > tail[0]
         log_p[beyond] = _tail_log_p(importance[beyond], tail, len(null))
         log_p += np.log(_class_rates(variants, decoys, tail[0]))
-    # Past the witnesses the tail is extrapolated, so the variant's own best split must agree.
+    # Decoys cannot vouch for the far tail, nor mimic a variant's tie to the kinship. So the trees
+    # may discount the evidence of a variant's best split, but never exceed it.
     own = log_p_from_chi_square(variants["entry_gain"])
-    floor = np.minimum(own, np.log(FEWEST_WITNESSES / max(len(null), FEWEST_WITNESSES)))
-    return np.where(importance > 0, np.clip(log_p, floor, 0), 0)
+    return np.where(importance > 0, np.clip(log_p, own, 0), 0)
 
 
 def _tail_log_p(importance: Floats, tail: Floats, n_decoys: int) -> Floats:

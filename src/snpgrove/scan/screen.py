@@ -34,12 +34,12 @@ def screen(scores: Scores) -> dict[str, Array]:
     splits: Indices = gains.argmax(axis=1)
     best = gains.max(axis=1)
     chosen = scores.has_dominance & (best >= PASSING_GAIN)
-    choices = _effective_choices(best[chosen], scores.covariance[chosen])
+    choices = effective_choices(best[chosen], scores.covariance[chosen])
     best[chosen] = chi_square_from_log_p(log_p_from_chi_square(best[chosen]) + np.log(choices))
     return {"split": splits.astype(np.int8), "entry_gain": np.where(best >= PASSING_GAIN, best, 0)}
 
 
-def _effective_choices(gains: Floats, covariance: Floats) -> Floats:
+def effective_choices(gains: Floats, covariance: Floats) -> Floats:
     """How many times more often the best split reaches a gain than the slope alone does.
 
     The splits bound a polygon in the plane of the two scores, and Owen's T gives the normal

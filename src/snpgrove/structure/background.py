@@ -16,6 +16,7 @@ from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.ancestry import Ancestry
 from snpgrove.structure.groups import Groups, chromosome_groups
 from snpgrove.structure.kinship import MOST_MARKERS, Kinship, Spectrum
+from snpgrove.structure.relatives import Relatives, find_relatives
 from snpgrove.structure.strata import ancestry_strata
 
 FEWEST_DEGREES_OF_FREEDOM = 3
@@ -31,6 +32,7 @@ class Background:
     kinship: Kinship
     groups: Groups
     spectrum: Spectrum | None = field(default=None, init=False)
+    _relatives: Relatives | None = field(default=None, init=False)
 
     def decompose(self, runner: Runner) -> Spectrum:
         """The kinship's spectrum, computed when a trait first needs it."""
@@ -38,6 +40,12 @@ class Background:
             name = f"kinship-{self.key}"
             self.spectrum = runner.stage(name, lambda: self.kinship.decompose(runner))
         return self.spectrum
+
+    def find_relatives(self, runner: Runner) -> Relatives:
+        """Likewise."""
+        if self._relatives is None:
+            self._relatives = find_relatives(self.kinship, runner)
+        return self._relatives
 
 
 def kinship_candidates(cohort: Cohort, options: Options, runner: Runner) -> Indices:

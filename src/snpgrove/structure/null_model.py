@@ -121,6 +121,9 @@ def _add_polygenic_term(
         groups = background.groups
         solution = solve_iteratively(kinship, groups, heritability.ratio, residual, runner)
         decorrelated = solution.outcomes.mean(axis=0, dtype=np.float64)
+        factor = background.find_relatives(runner).variance_factor(decorrelated)
+        observed = factor * (decorrelated @ decorrelated) / (decorrelated @ residual)
+        solution = replace(solution, ratios=np.maximum(solution.ratios, observed))
     if model.binomial_variance is None:
         # The kinship already accounts for some differences in variance; they must not count twice.
         model = replace(model, noise=_noise(decorrelated, background))

@@ -1,0 +1,126 @@
+"""The mixed model against dense matrices written from its definition."""
+
+import numpy as np
+import pytest
+
+from snpgrove.execution.runner import Runner
+from snpgrove.scan.scores import score_block
+from snpgrove.structure import null_model as null_module
+from snpgrove.structure.groups import chromosome_groups
+from snpgrove.structure.heritability import HERITABILITIES, lanczos_heritability
+from snpgrove.structure.local_model import local_model
+from snpgrove.structure.mixed import solve_iteratively
+from tests.small_cohorts import null_model, siblings, strangers
+
+
+@pytest.fixture(scope="module")
+def families():
+    rng = np.random.default_rng(1)
+    calls = siblings(rng, 60, 5, 800)
+    values = rng.normal(size=800) @ calls / 16 + rng.normal(size=300)
+    return calls, values, *null_model(calls, values, structure="mixed", pcs=2)
+
+
+def dense_kinship(calls):
+    rows = (calls - calls.mean(axis=1, keepdims=True)) / calls.std(axis=1, keepdims=True)
+    return rows.T @ rows / len(rows)
+
+
+def dense_precision(covariance, design):
+    inverse = np.linalg.inv(covariance)
+    weighted = inverse @ design
+    return inverse - weighted @ np.linalg.solve(design.T @ weighted, weighted.T)
+
+
+def first_group_covariance(calls, null):
+    return np.eye(300) + null.heritability.ratio * dense_kinship(calls[200:])
+
+
+def test_heritability_maximises_the_restricted_likelihood(families):
+    calls, values, background, null = families
+    design, kinship = background.adjustment.design, dense_kinship(calls)
+
+    def deviance(ratio):
+        covariance = np.eye(300) + ratio * kinship
+        fixed = np.linalg.slogdet(design.T @ np.linalg.solve(covariance, design))[1]
+        squares = values @ dense_precision(covariance, design) @ values
+        return np.linalg.slogdet(covariance)[1] + fixed + 297 * np.log(squares)
+
+    ratio = null.heritability.ratio
+    assert deviance(ratio) < min(deviance(0.9 * ratio), deviance(1.1 * ratio))
+    assert null.heritability.share in HERITABILITIES
+
+
+def test_lanczos_steps_find_nearly_the_same_heritability(families):
+    *_, background, null = families
+    estimate = lanczos_heritability(background.kinship, null.residual, Runner())
+    assert estimate.share == pytest.approx(null.heritability.share, abs=0.07)
+
+
+def test_exact_scores_are_generalised_least_squares_without_the_own_chromosome(families):
+    calls, _, background, null = families
+    precision = dense_precision(first_group_covariance(calls, null), background.adjustment.design)
+    scores = score_block(calls[:20], local_model(background, null, 0))
+    np.testing.assert_allclose(
+        scores.values[:, 0], calls[:20] @ precision @ null.residual, atol=1e-3
+    )
+    np.testing.assert_allclose(
+        scores.information, np.vecdot(calls[:20] @ precision, calls[:20]), 1e-3
+    )
+
+
+def test_missing_calls_give_the_score_of_the_called_samples(families):
+    calls, _, background, null = families
+    block, called = calls[:5].copy(), np.arange(300) % 6 != 0
+    block[:, ~called] = -1
+    covariance = first_group_covariance(calls, null)[np.ix_(called, called)]
+    precision = dense_precision(covariance, background.adjustment.design[called])
+    scores = score_block(block, local_model(background, null, 0))
+    expected = block[:, called] @ precision @ null.residual[called]
+    np.testing.assert_allclose(scores.values[:, 0], expected, atol=0.01)
+
+
+def test_conjugate_gradients_give_the_exact_outcomes(families):
+    *_, background, null = families
+    ratio, groups = null.heritability.ratio, background.groups
+    solution = solve_iteratively(background.kinship, groups, ratio, null.residual, Runner())
+    for group, outcome in enumerate(solution.outcomes):
+        np.testing.assert_allclose(outcome, local_model(background, null, group).outcome, atol=0.02)
+
+
+def test_auto_chooses_the_mixed_model_for_a_familial_trait_alone(families):
+    calls, values, *_ = families
+    assert null_model(calls, values)[1].structure == "mixed"
+    rng = np.random.default_rng(2)
+    unrelated = strangers(rng, 200, 400)
+    chosen = [null_model(unrelated, rng.normal(size=200))[1].structure for _ in range(12)]
+    assert chosen.count("pca") >= 8
+
+
+def test_siblings_do_not_inflate_tests_when_markers_are_too_few_to_see_them(monkeypatch):
+    monkeypatch.setattr(null_module, "MOST_EXACT_RELATED", 0)
+    rng = np.random.default_rng(3)
+    calls = siblings(rng, 1000, 4, 3200)
+    values = np.repeat(rng.normal(size=1000), 4) + 0.5 * rng.normal(size=4000)
+    markers = [f"v{number}" for number in range(800, 2000)]
+    background, null = null_model(calls, values, pcs=0, structure_extract=markers)
+    scores = score_block(calls[2000:], local_model(background, null, 0))
+    assert 0.85 < np.mean(scores.values[:, 0] ** 2 / scores.covariance[:, 0, 0]) < 1.15
+
+
+def test_groups_pool_contigs_and_cut_a_lone_chromosome_into_flanked_windows():
+    markers = np.arange(0, 2000, 2)
+    assert 30 <= len(chromosome_groups(np.arange(2000) // 2, markers)) <= 41
+    windows = chromosome_groups(np.zeros(2000, int), markers)
+    assert windows.starts.tolist() == list(range(0, 2000, 200))
+    assert windows.left_out[[0, 4]].tolist() == [[0, 125], [375, 525]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_every_marker_is_left_out_by_its_own_group(seed):
+    rng = np.random.default_rng(seed)
+    chromosomes = np.repeat(np.arange(8), rng.geometric(0.01, 8) ** 2 // 50 + 1)
+    markers = np.flatnonzero(rng.random(len(chromosomes)) < 0.5)
+    groups = chromosome_groups(chromosomes, markers)
+    first, last = groups.left_out[groups.of(markers)].T
+    assert np.all((first <= np.arange(len(markers))) & (np.arange(len(markers)) < last))

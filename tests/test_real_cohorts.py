@@ -1,0 +1,58 @@
+"""Known loci, known false hits and the negative control, in the public cohorts."""
+
+import pytest
+
+import snpgrove
+
+
+@pytest.fixture
+def run(public_data):
+    def run_trait(cohort, trait, **options):
+        folder = public_data / "cohorts" / cohort
+        files = {"bfile": folder / cohort, "pheno": folder / "pheno.tsv"}
+        return snpgrove.run(**files, pheno_name=trait, pairs=False, **options)[trait]
+
+    return run_trait
+
+
+def within(variants, chromosome, first, last):
+    return (variants["#CHROM"] == chromosome) & variants["POS"].between(first * 1e6, last * 1e6)
+
+
+@pytest.mark.parametrize(
+    ("cohort", "trait", "place"),
+    [
+        ("rice44k", "seed_length", ("3", 15.7, 17.7)),
+        ("rice44k", "amylose", ("6", 0.77, 2.77)),
+        ("mouse_hs1940", "albino", ("7", 86.4, 88.4)),
+        ("mouse_hs1940", "CD8", ("17", 32, 38)),
+    ],
+)
+def test_the_known_locus_comes_first(run, cohort, trait, place):
+    result = run(cohort, trait)
+    assert within(result.loci.head(1), *place).all()
+    assert within(result.variants.query("RANK == 1"), *place).all()
+    assert result.record["structure"] == "mixed"
+    assert result.record["negative_control"]["passed"]
+
+
+@pytest.mark.parametrize(("structure", "is_fooled"), [("none", True), ("auto", False)])
+def test_ancestry_makes_false_hits_for_height_unless_corrected(run, structure, is_fooled):
+    result = run("kg_eur503_lct", "SIM_height_null", structure=structure)
+    top = result.variants.query("RANK <= 10")
+    assert (within(top, "2", 135, 138) | within(top, "15", 28, 29)).any() == is_fooled
+    assert is_fooled or result.loci.empty
+
+
+@pytest.mark.parametrize(
+    ("cohort", "trait", "structure", "passes"),
+    [
+        ("hapmap3", "SIM_null_pop", "none", False),
+        ("hapmap3", "SIM_null_pop", "auto", True),
+        ("mouse_hs1940", "CD8", "pca", False),
+    ],
+)
+def test_the_negative_control_fails_when_the_correction_is_too_weak(
+    run, cohort, trait, structure, passes
+):
+    assert run(cohort, trait, structure=structure).record["negative_control"]["passed"] is passes

@@ -1,0 +1,160 @@
+"""`snpgrove.run` from end to end."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import snpgrove
+from tests.small_cohorts import genotypes, strangers
+
+N_SAMPLES = 600
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    """v10 has a large effect, v11 copies it, v150 is recessive, and v390 is constant."""
+    rng = np.random.default_rng(1)
+    calls = strangers(rng, N_SAMPLES, 400, least=0.3)
+    calls[11], calls[390] = calls[10], 0
+    return calls, 1.5 * calls[10] + 1.3 * (calls[150] == 2) + rng.normal(size=N_SAMPLES)
+
+
+def run(calls, values, **options):
+    options = {"bfile": genotypes(calls), "pairs": False, "threads": 1} | options
+    return snpgrove.run(pheno=pd.DataFrame({"y": values}), **options)["y"]
+
+
+def best(result, count):
+    return set(result.shortlist(count))
+
+
+def test_the_default_run_finds_and_describes_the_loci(cohort):
+    calls, values = cohort
+    result = run(calls, values)
+    assert result.loci[["ID", "N_VARIANTS", "MODE", "INDEPENDENT"]].to_numpy().tolist() == [
+        ["v10", 2, "additive", "Y"],
+        ["v150", 1, "recessive", "Y"],
+    ]
+    assert result.loci["MEAN_2"][1] == pytest.approx(values[calls[150] == 2].mean())
+    assert best(result, 3) == {"v10", "v11", "v150"}
+    assert result.variants["P_TREES"][150] < 1e-6
+    assert result.variants["ERRCODE"][390] == "CONSTANT"
+    assert result.variants.loc[390, ["P", "RANK", "BETA"]].isna().all()
+    assert result.record["negative_control"]["passed"]
+
+
+def test_a_variant_that_only_tags_two_stronger_loci_does_not_hold_given_them():
+    rng = np.random.default_rng(2)
+    calls = strangers(rng, 3000, 200, least=0.4)
+    calls[30] = np.where(
+        rng.random(3000) < 0.5,
+        calls[[5, 10, 15], :].T[np.arange(3000), rng.integers(3, size=3000)],
+        calls[30],
+    )
+    values = calls[[5, 10, 15]].sum(axis=0) + rng.normal(size=3000)
+    loci = run(calls, values, structure="none").loci.set_index("ID")
+    assert loci["INDEPENDENT"].to_dict() == {"v5": "Y", "v10": "Y", "v15": "Y", "v30": "N"}
+
+
+def test_threads_and_companion_traits_do_not_change_a_result(cohort, tmp_path):
+    calls, values = cohort
+    other = np.where(np.arange(N_SAMPLES) % 5 == 0, np.nan, values[::-1])
+    options = {"bfile": genotypes(calls), "pheno": pd.DataFrame({"y": values, "z": other})}
+    snpgrove.run(**options, pheno_name="y", threads=1, out=tmp_path / "a", shortlist=2)
+    snpgrove.run(**options, pheno_name="z,y", threads=2, out=tmp_path / "b")
+    for kind in ("variants", "loci", "pairs"):
+        assert (tmp_path / f"a.y.{kind}.tsv").read_bytes() == (
+            tmp_path / f"b.y.{kind}.tsv"
+        ).read_bytes()
+    assert set((tmp_path / "a.y.shortlist.txt").read_text().split()) == {"v10", "v11"}
+    assert json.loads((tmp_path / "b.json").read_text())["traits"]["z"]["samples"] == 480
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"preset": "zhao2012", "trees": 100},
+        {"preset": "zhao2012", "trees": 100, "adjust": "trait"},
+        {"preset": "walters2012", "trees": 200, "shrinkage": 0.01, "subsets": 12},
+        {"preset": "walters2012", "model": "rf", "trees": 30, "subsets": 12},
+        {"maf_correction": "none", "structure": "mixed", "trees": 30, "subsets": 12},
+        {"model": "rf", "trees": 20},
+        {"genotype_link": "ordinal", "pcs": 2},
+        {"bag_fraction": 0.5, "splits": 3},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("binary", [False, True])
+def test_each_model_ranks_the_large_locus_first(cohort, options, binary):
+    calls, values = cohort
+    result = run(calls, (values > np.median(values)) * 1 if binary else values, **options)
+    assert best(result, 1) < {"v10", "v11"}
+    has_decoys = not {"preset", "maf_correction"} & set(options)
+    assert result.variants["P_TREES"].notna().any() == has_decoys
+
+
+def test_a_predictor_competes_and_a_covariate_is_adjusted_away(cohort):
+    calls, values = cohort
+    covar = pd.DataFrame({"copy": calls[10] * 1.0})
+    adjusted = run(calls, values, covar=covar)
+    assert adjusted.variants["ERRCODE"][10] == "EXPLAINED_BY_COVARIATES"
+    assert adjusted.loci["ID"].tolist() == ["v150"]
+    competing = run(calls, values, covar=covar, predictor="copy")
+    assert competing.record["predictor_importances"]["copy"] > 100
+    assert competing.variants["ERRCODE"][10] == "."
+
+
+def test_a_filtered_strong_variant_is_reported(cohort, caplog):
+    calls, values = cohort
+    calls = calls.copy()
+    calls[10:12, :200] = -1
+    assert run(calls, values).variants["ERRCODE"][10] == "HIGH_MISSING"
+    assert "skipped strongly associated variants (2)" in caplog.text
+
+
+def test_sex_is_adjusted_for_on_x():
+    rng = np.random.default_rng(3)
+    calls, sex = strangers(rng, N_SAMPLES, 200), rng.integers(1, 3, N_SAMPLES)
+    calls[199] = rng.binomial(2, 0.25 * sex)
+    values = 2.0 * sex + rng.normal(size=N_SAMPLES)
+    for last, hits in (("X", 0), ("23", 1)):
+        source = genotypes(calls, ("1", "2", "3", last), sex)
+        assert len(run(calls, values, bfile=source).loci) == hits
+
+
+def test_a_categorical_trait_has_a_result_for_each_class_and_one_overall(cohort):
+    calls, values = cohort
+    labels = pd.DataFrame({"y": pd.qcut(values, 3, labels=["low", "mid", "high"]).astype(str)})
+    result = snpgrove.run(
+        bfile=genotypes(calls), pheno=labels, trait_type="categorical", pairs=False
+    )
+    assert set(result) == {"y", "y.low", "y.mid", "y.high"}
+    assert best(result["y"], 2) == {"v10", "v11"}
+    smallest = min(result[f"y.{name}"].variants["P"][10] for name in ("low", "mid", "high"))
+    assert result["y"].variants["P"][10] == pytest.approx(3 * smallest)
+
+
+def test_one_variant_is_enough(cohort):
+    calls, values = cohort
+    assert run(calls[10:11], values).loci["ID"].tolist() == ["v0"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"extract": ["v390"]}, "No variant is usable"),
+        ({"trait_link": "logit"}, "needs a binary trait"),
+        ({"model": "rf", "cutoff": "0.3,0.7"}, "need classification trees"),
+    ],
+)
+def test_an_impossible_run_says_why(cohort, options, message):
+    with pytest.raises(snpgrove.InputError, match=message):
+        run(*cohort, **options)
+
+
+def test_a_covariate_that_restates_the_trait_is_refused(cohort):
+    calls, values = cohort
+    with pytest.raises(snpgrove.InputError, match="explain all of trait y"):
+        run(calls, (values > 2) * 1, covar=pd.DataFrame({"same": values + (values > 2)}))
