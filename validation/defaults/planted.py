@@ -13,11 +13,12 @@ from snpgrove.io.centring import centred
 from validation.defaults.panels import Panel, effect_code
 
 TRAITS = 12
-CHROMOSOMES = ("1", "3", "5", "7")  # one locus on each; the background is on the odd ones too
+CHROMOSOMES = ("1", "3")  # the background is on the odd ones too
+LOCI = 4  # on each, one in each quarter
 EXPLAINED = {"mouse_hs1940": 0.025, "rice44k": 0.06}  # by each locus, against noise of variance 1
 DESIGNS = {
-    "all additive": ("additive",) * 4,
-    "half not": ("additive", "additive", "recessive", "overdominant"),
+    "all additive": ("additive",) * 8,
+    "half not": ("additive", "additive", "recessive", "overdominant") * 2,
 }
 
 
@@ -25,7 +26,8 @@ def _plant(panel, effects, stream):
     """Inbred lines have no heterozygotes to be overdominant, so there such a locus is recessive."""
     is_complete = (panel.calls < 0).mean(axis=1) < 0.05
     common = panel.genotypes.variants["CHROM"].where(is_complete & (panel.minor_frequency >= 0.2))
-    causal = [stream.choice(np.flatnonzero(common == name)) for name in CHROMOSOMES]
+    quarters = [np.array_split(np.flatnonzero(common == name), LOCI) for name in CHROMOSOMES]
+    causal = [stream.choice(quarter) for chromosome in quarters for quarter in chromosome]
     values = 0.7 * panel.polygenic(stream) + stream.standard_normal(len(panel.table))
     for variant, effect in zip(causal, stream.permutation(effects), strict=True):
         calls = panel.calls[variant]
@@ -36,26 +38,29 @@ def _plant(panel, effects, stream):
 
 
 def _gemma(panel, traits, causal):
-    """Wald p-values of the planted variants, as (traits, chromosomes)."""
+    """Wald p-values of the planted variants, as (traits, loci)."""
     p_values = np.empty(causal.shape)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         np.savetxt(folder / "traits", np.column_stack(traits))
-        for column, chromosome in enumerate(CHROMOSOMES):
+        for place, chromosome in enumerate(CHROMOSOMES):
+            loci = slice(place * LOCI, (place + 1) * LOCI)
             others = (panel.genotypes.variants["CHROM"] != chromosome).to_numpy()
             rows = centred(panel.calls[others & (panel.minor_frequency >= 0.01)])
             np.savetxt(folder / "kinship", rows.T @ rows / len(rows), "%.6f")
-            for row, variant in enumerate(causal[:, column]):
-                p_values[row, column] = _gemma_p(folder, panel.calls[variant], row)
+            for row, variants in enumerate(causal[:, loci]):
+                p_values[row, loci] = _gemma_p(folder, panel.calls[variants], row)
     return p_values
 
 
 def _gemma_p(folder, calls, trait):
-    cells = ",".join("NA" if call < 0 else str(call) for call in calls)
-    (folder / "variant").write_text(f"planted,A,C,{cells}\n")
-    command = f"gemma -g variant -p traits -n {trait + 1} -k kinship -lmm 1 -outdir . -o scan"
+    table = pd.DataFrame(calls, pd.MultiIndex.from_product([range(len(calls)), ["A"], ["C"]]))
+    table.where(table >= 0).to_csv(folder / "variant", header=False, na_rep="NA")
+    command = (
+        f"gemma -g variant -p traits -n {trait + 1} -k kinship -lmm 1 -miss 1 -outdir . -o scan"
+    )
     subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
-    return pd.read_csv(folder / "scan.assoc.txt", sep="\t")["p_wald"].item()
+    return pd.read_csv(folder / "scan.assoc.txt", sep="\t")["p_wald"]
 
 
 def one_batch(panel, design, batch):
@@ -82,7 +87,7 @@ def experiment(setting):
         totals = {}
         for cohort in EXPLAINED:
             compute = partial(one_batch, Panel(setting, cohort), design)
-            totals[cohort] = setting.batches(f"planted-{cohort}-{design}", 2, compute).sum()
+            totals[cohort] = setting.batches(f"planted-{cohort}-{design}", 1, compute).sum()
         totals["both"] = sum(totals.values())
         for cohort, total in totals.items():
             ours, rival = total["snpgrove"], total["GEMMA"]

@@ -50,7 +50,9 @@ def scan_genome(scan: Scan, cohort: Cohort, runner: Runner) -> Findings | None:
         # A part's bins exist in pieces, joined, and in the engine's own layouts.
         size = 4 * scan.background.source.n_samples * max(part.n_variants for part in parts)
         label = f"Fitting {name}"
-        fits = runner.parts(name, fit_whole_part, shared, parts, label=label, task_bytes=size)
+        fits = runner.parts(
+            f"fits-{name}", fit_whole_part, shared, parts, label=label, task_bytes=size
+        )
     elif findings is not None:  # a lone forest shares out its trees instead
         fits = [runner.stage(f"fit-{name}", lambda: fit_whole_part(shared, parts[0], runner))]
     return None if findings is None or fits is None else _add_fits(findings, fits)

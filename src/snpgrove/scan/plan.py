@@ -20,7 +20,7 @@ from snpgrove.structure.ancestry import Ancestry
 from snpgrove.structure.background import Background
 from snpgrove.structure.null_model import NullModel
 
-N_DECOYS = 20_000
+N_DECOYS = 10_000
 LONGEST_REGION = 4096
 SHORTEST_REGION = 256
 REGION_CELLS = 1 << 28  # bounds a region's bins even if every variant passes the screen
