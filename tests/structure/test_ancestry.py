@@ -91,6 +91,16 @@ def test_a_region_with_half_of_the_markers_keeps_them_but_loses_its_axis(ancestr
     assert "PC1" not in found.names
 
 
+def test_weak_ld_in_a_large_cohort_gives_no_axis(ancestry_of):
+    calls, _ = populations([1500, 1500], 1500, drift=0.03)
+    stream = np.random.default_rng(3)
+    for block in np.split(calls, 150)[::5]:
+        block[1:] = np.where(stream.random(block[1:].shape) < 0.35, block[0], block[1:])
+    found = ancestry_of(calls)
+    assert np.sum(found.tw_p_values < 0.01) > 5
+    assert found.names == ("PC1",)
+
+
 def test_copies_are_pruned_and_a_pruned_list_is_kept_whole(ancestry_of):
     calls = np.repeat(populations([100, 100], 600)[0], 2, axis=0)
     assert len(ancestry_of(calls).markers) <= 600

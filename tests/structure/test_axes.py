@@ -7,7 +7,7 @@ from snpgrove.io import source
 from snpgrove.io.source import ArraySource
 from snpgrove.simulate import zhao
 from snpgrove.structure import axes
-from snpgrove.structure.axes import Panel, decompose, marker_shares
+from snpgrove.structure.axes import Panel, decompose, trace_to_markers
 
 
 def three_populations(n_samples, n_markers):
@@ -93,6 +93,19 @@ def test_shares_point_to_the_markers_behind_an_axis():
     calls = three_populations(200, 300)
     calls[100:140] = calls[100]
     panel = panel_of(calls, "share")
-    shares = marker_shares(panel, decompose(panel, 2, Runner()).vectors, Runner())
+    shares, _ = trace_to_markers(panel, decompose(panel, 2, Runner()).vectors, Runner())
     assert shares.sum(axis=0) == pytest.approx(1)
     assert shares[100:140, 0].sum() > 0.9
+
+
+def test_the_share_from_ld_is_that_of_neighbouring_pairs():
+    calls = three_populations(80, 500)
+    calls[100:105] = calls[100]
+    panel = panel_of(calls)
+    values = panel.read(panel.markers).astype(float)
+    products = values @ values.T
+    eigenvalues, loadings = np.linalg.eigh(products)
+    neighbours = np.kron(np.eye(100), 1 - np.eye(5))
+    expected = np.diag(loadings.T @ (products * neighbours) @ loadings) / eigenvalues[-1]
+    _, found = trace_to_markers(panel, decompose(panel, 1, Runner()).vectors, Runner())
+    assert found == pytest.approx(expected[-1], rel=1e-3)

@@ -11,7 +11,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.io.source import Selection
 from snpgrove.options import Options
 from snpgrove.structure import tracy_widom
-from snpgrove.structure.axes import Panel, Spectrum, decompose, marker_shares
+from snpgrove.structure.axes import Panel, Spectrum, decompose, trace_to_markers
 from snpgrove.structure.markers import choose_markers, long_range_markers
 
 logger = logging.getLogger(__name__)
@@ -125,7 +125,10 @@ def _fit_without_local_axes(
         fit = _fit(panel, options, runner)
         if not len(fit.chosen):
             return fit
-        shares = marker_shares(panel, fit.spectrum.vectors[:, fit.chosen], runner)
+        shares, from_ld = trace_to_markers(panel, fit.spectrum.vectors[:, fit.chosen], runner)
+        if options.pcs == "auto":
+            stands = _stands_without_ld(fit.spectrum, from_ld)
+            fit, shares = replace(fit, chosen=fit.chosen[stands]), shares[:, stands]
         heavy = long_range_markers(shares, chromosomes[panel.markers])
         if not heavy.any():
             return fit
@@ -140,6 +143,21 @@ def _fit_without_local_axes(
         return fit
     logger.info("Left out %d axes that follow one region, not ancestry.", is_local.sum())
     return replace(fit, chosen=fit.chosen[~is_local])
+
+
+def _stands_without_ld(spectrum: Spectrum, from_ld: Floats) -> Mask:
+    """Whether each of the first axes is still significant without its share from LD.
+
+    With many more samples than markers, even the weak LD that pruning leaves passes the test.
+    """
+    statistics = tracy_widom.statistics(
+        spectrum.values[: len(from_ld)],
+        spectrum.rank,
+        spectrum.total,
+        spectrum.total_squares,
+        credit=1 - from_ld,
+    )
+    return np.array([tracy_widom.upper_tail(value) < SIGNIFICANCE for value in statistics])
 
 
 def _is_outlier(spectrum: Spectrum) -> Mask:

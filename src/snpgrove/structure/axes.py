@@ -25,6 +25,8 @@ MOST_PASSES = 16
 SETTLED_GROWTH = 0.008
 TRACE_PROBES = 32
 BLOCKS_PER_TASK = 4
+MOST_NEIGHBOURS = 64
+FEWEST_NEIGHBOURHOODS = 100  # so that neighbours are at most 1% of all pairs of markers
 NEGLIGIBLE_EIGENVALUE = 1e-6  # of the largest: the rounding error of float32 products
 
 
@@ -84,10 +86,16 @@ def decompose(panel: Panel, count: int, runner: Runner) -> Spectrum:
     return Spectrum(_tidy(vectors[:, positive]), values[positive] * scale, rank, squares * scale**2)
 
 
-def marker_shares(panel: Panel, vectors: Floats, runner: Runner) -> Floats:
-    """Each marker's share of each axis's variance, as (markers, axes)."""
-    squares = np.concatenate(list(panel.map(_squared_loadings, vectors, runner)), dtype=np.float64)
-    return squares / squares.sum(axis=0)
+def trace_to_markers(panel: Panel, vectors: Floats, runner: Runner) -> tuple[Floats, Floats]:
+    """Each marker's share of each axis, as (markers, axes), and each axis's share from LD.
+
+    An eigenvalue is a sum over pairs of markers. The second result is the part that pairs of
+    neighbours give: ancestry correlates all markers alike, so it leaves them almost none.
+    """
+    squares, neighbours = zip(*panel.map(_loadings, vectors, runner), strict=True)
+    shares = np.concatenate(squares, dtype=np.float64)
+    eigenvalues = shares.sum(axis=0)
+    return shares / eigenvalues, np.sum(neighbours, axis=0) / eigenvalues**2
 
 
 def _exact(panel: Panel, count: int, runner: Runner) -> tuple[Floats, Floats, float, float]:
@@ -171,7 +179,18 @@ def _gram(panel: Panel, task: list[Indices]) -> Floats:
     return reduce(iadd, (values.T @ values for values in map(panel.read, task)))
 
 
-def _squared_loadings(shared: tuple[Panel, Floats], task: list[Indices]) -> Floats:
+def _loadings(shared: tuple[Panel, Floats], task: list[Indices]) -> tuple[Floats, Floats]:
     panel, vectors = shared
-    squares = np.concatenate([np.square(values @ vectors) for values in map(panel.read, task)])
-    return squares.reshape(-1, FEATURES_PER_VARIANT[panel.similarity], vectors.shape[1]).sum(axis=1)
+    width = FEATURES_PER_VARIANT[panel.similarity]
+    size = width * int(np.clip(len(panel.markers) // FEWEST_NEIGHBOURHOODS, 1, MOST_NEIGHBOURS))
+    variant = np.arange(size) // width
+    is_pair = variant[:, None] != variant
+    squares, neighbours = [], np.zeros(vectors.shape[1])
+    for values in map(panel.read, task):
+        loadings = (values @ vectors).astype(np.float64)
+        squares.append(np.square(loadings).reshape(-1, width, len(neighbours)).sum(axis=1))
+        for start in range(0, len(values), size):
+            rows, weights = values[start : start + size], loadings[start : start + size]
+            products = rows @ rows.T * is_pair[: len(rows), : len(rows)]
+            neighbours += np.sum(weights * (products @ weights), axis=0)
+    return np.concatenate(squares), neighbours

@@ -11,17 +11,20 @@ QUADRATURE_NODES = 48
 LOWEST_STATISTIC, HIGHEST_STATISTIC = -8.0, 100.0
 
 
-def statistics(eigenvalues: Floats, rank: int, total: float, total_squares: float) -> Floats:
+def statistics(
+    eigenvalues: Floats, rank: int, total: float, total_squares: float, credit: Floats | float = 1.0
+) -> Floats:
     """Each leading eigenvalue's statistic against those after it; NaN where too few remain.
 
-    `total` and `total_squares` are sums over all the `rank` positive eigenvalues.
+    `total` and `total_squares` are sums over all the `rank` positive eigenvalues. Only the
+    share `credit` of each eigenvalue is tested.
     """
     count = rank - np.arange(len(eigenvalues))
     sums = total - np.cumsum(eigenvalues) + eigenvalues
     squares = total_squares - np.cumsum(eigenvalues**2) + eigenvalues**2
     with np.errstate(divide="ignore", invalid="ignore"):
         effective_markers = (count + 2) * sums**2 / (count * squares - sums**2)
-        scaled = count * effective_markers * eigenvalues / sums
+        scaled = count * effective_markers * credit * eigenvalues / sums
         long_side = np.sqrt(np.maximum(effective_markers, count) - 1)
         short_side = np.sqrt(np.minimum(effective_markers, count))
         root = long_side + short_side
