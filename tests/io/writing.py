@@ -1,6 +1,7 @@
 """Slow, obvious writers of every format. Values are (variants, samples), with NaN for missing."""
 
 import gzip
+import pickle
 import struct
 import tempfile
 import zlib
@@ -26,10 +27,21 @@ VCF_HEADER = """##fileformat=VCFv4.2
 #CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"""
 
 
+class DistantRunner(Runner):
+    """Threads that get their work pickled, as a cluster's workers do."""
+
+    def map(self, function, shared, tasks, **details):
+        function, shared, tasks = pickle.loads(pickle.dumps((function, shared, tasks)))
+        outcomes = super().map(function, shared, tasks, **details)
+        return (pickle.loads(pickle.dumps(outcome)) for outcome in outcomes)
+
+
 def read(folder, threads=1, **keywords):
     """The cohort, and all its genotypes as floats."""
     scratch = Path(tempfile.mkdtemp(dir=folder))
-    cohort = load_cohort(check_options(**keywords), scratch, Runner(threads), with_traits=False)
+    cohort = load_cohort(
+        check_options(**keywords), scratch, DistantRunner(threads), with_traits=False
+    )
     return cohort, as_dosages(cohort.source.read(np.arange(len(cohort.variants))))
 
 

@@ -52,8 +52,8 @@ def _trait_columns(options: Options, samples: pd.DataFrame, kept: Mask) -> list[
         if [name.upper() for name in options.pheno_name] not in ([], [FAM_TRAIT]):
             raise InputError("--pheno-name chooses columns of a table. Give it with --pheno.")
         cells = samples["PHENO"].to_numpy(object)[kept]
-        table = "the genotypes' sample file"
-        return [(FAM_TRAIT, Column(table, FAM_TRAIT, cells, np.flatnonzero(kept) + 1))]
+        origin = "the genotypes' sample file"
+        return [(FAM_TRAIT, Column(origin, FAM_TRAIT, cells, np.flatnonzero(kept) + 1))]
     table = _open(options.pheno, samples, "--pheno", "PHENO")
     if not options.pheno_name and len(table.value_columns) > 1:
         raise InputError(

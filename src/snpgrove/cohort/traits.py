@@ -95,7 +95,7 @@ def _two_words(name: str, codes: Indices, labels: list[str]) -> Outcome:
     def likelihood(index: int) -> tuple[int, int, int]:
         word = labels[index].casefold()
         meaning = bool(CASE_WORDS.fullmatch(word)) - bool(CONTROL_WORDS.fullmatch(word))
-        return meaning, -np.count_nonzero(codes == index), index
+        return meaning, -int(np.sum(codes == index)), index
 
     case = max((0, 1), key=likelihood)
     return Outcome(name, _indicator(codes, case), labels[case], labels[1 - case])

@@ -28,9 +28,9 @@ MAGIC = b"BCF\x02"
 PREAMBLE = struct.Struct("<4sxI")  # the magic, a minor version, the header's length
 LENGTHS = struct.Struct("<II")  # of a record's site and of its samples' fields
 SITE = struct.Struct("<ii10xHI")  # contig, position from 0, alleles; samples and FORMAT fields
-INT8, FLOAT, TEXT = 1, 5, 7
-TYPES = {0: np.dtype("u1"), INT8: np.dtype("i1"), 2: np.dtype("<i2"), 3: np.dtype("<i4")}
-TYPES |= {FLOAT: np.dtype("<f4"), TEXT: np.dtype("S1")}
+TEXT = 7
+TYPE_CODES = {0: "u1", 1: "i1", 2: "<i2", 3: "<i4", 5: "<f4", TEXT: "S1"}
+TYPES = {kind: np.dtype(code) for kind, code in TYPE_CODES.items()}
 LONG_VECTOR = 15  # in place of a length, which then follows as a typed integer
 DECLARATION = re.compile(r"^##(contig|FILTER|INFO|FORMAT)=<ID=([^,>]+).*?(?:,IDX=(\d+))?>$", re.M)
 NO_FAULT = -1
@@ -191,7 +191,7 @@ def _read_pairs(codes: Array, allele: int, n_alleles: int, target: Floats) -> bo
     valid, wanted, last = True, np.int32(allele + 1), np.int32(n_alleles)
     for sample in range(len(target)):
         first, second = np.int32(codes[2 * sample] >> 1), np.int32(codes[2 * sample + 1] >> 1)
-        valid &= (min(first, second) >= 0) & (max(first, second) <= last)
+        valid &= bool((min(first, second) >= 0) & (max(first, second) <= last))
         copies = np.float32(first == wanted) + np.float32(second == wanted)
         target[sample] = copies if min(first, second) > 0 else np.float32(np.nan)
     return valid

@@ -82,7 +82,7 @@ def _weighted_sums(
         for index in range(counts[ploidy]):
             window = 0
             for byte in range(WIDEST_VALUE):
-                window |= np.int64(byte_at(stored, (at >> 3) + byte)) << 8 * byte
+                window |= byte_at(stored, (at >> 3) + byte) << 8 * byte
             total += (window >> (at & 7) & largest) * slopes[ploidy, index]
             at += bits
         missing = ploidies[sample] & MISSING

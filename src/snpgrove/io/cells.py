@@ -18,6 +18,7 @@ MISSING_WORDS = frozenset({"", ".", "na", "n/a", "nan", "#n/a", "<na>", "null"})
 PLINK_MISSING = -9
 OTHER_MISSING_CODES = (-99, -999, -9999)
 NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+−]?\d+)?")
+NOT_IN_NUMBERS = re.compile(r"[^-+−\d.,eE]")
 STARTS_AS_NUMBER = re.compile(r"[-+−<>~$€£('\s]*[.,]?\d")
 THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 HUNDREDS = re.compile(r"[-+−]?\d{3}")
@@ -48,36 +49,42 @@ class Column:
     decimal_comma: bool = False
 
     @cached_property
-    def _distinct(self) -> tuple[Indices, list[str]]:
-        """Each sample's index among the distinct cells, which are empty where missing."""
-        codes, texts = pd.factorize(self.cells)
-        return codes, ["" if is_missing(text) else text for text in texts]
+    def _texts(self) -> list[str]:
+        """The cells, empty where missing."""
+        return ["" if text.lower() in MISSING_WORDS else text for text in self.cells.tolist()]
 
     @property
     def holds_words(self) -> bool:
         """Whether nothing in it resembles a number, so that it cannot be numbers with a slip."""
-        texts = [text for text in self._distinct[1] if text not in ("", str(PLINK_MISSING))]
-        return bool(texts) and not any(map(STARTS_AS_NUMBER.match, texts))
+        texts = (text for text in self._texts if text != str(PLINK_MISSING))
+        return not any(map(STARTS_AS_NUMBER.match, texts)) and not {*self._texts} <= {
+            "",
+            str(PLINK_MISSING),
+        }
 
     def numbers(self, if_categories: str) -> Floats:
         """float64 with NaN where missing. `if_categories` is the flag that declares categories."""
-        codes, texts = self._distinct
-        faulty = np.array([bool(text) and not is_number(text) for text in texts])
-        if faulty.any():
-            raise InputError(
-                f"{self._place(faulty[codes])}, which is not a number. Correct it, write NA if it "
-                f"is missing, or give {if_categories} if the column holds categories."
+        texts = self._texts
+        try:
+            if NOT_IN_NUMBERS.search("".join(texts)):  # Python would read 1_0 and inf
+                raise ValueError
+            values = np.array(
+                [float(t.replace(",", ".").replace("−", "-") or "nan") for t in texts]
             )
+        except ValueError:
+            faulty = np.array([bool(text) and not is_number(text) for text in texts])
+            raise InputError(
+                f"{self._place(faulty)}, which is not a number. Correct it, write NA if it is "
+                f"missing, or give {if_categories} if the column holds categories."
+            ) from None
         self._check_marks()
-        parsed = [float(text.replace(",", ".").replace("−", "-") or "nan") for text in texts]
-        values = np.array(parsed)[codes]
         if (huge := np.abs(values) > 1e100).any():
             raise InputError(f"{self._place(huge)}, which is too large. Correct or rescale it.")
         return self._without_missing_codes(values)
 
     def categories(self) -> tuple[Indices, list[str]]:
         """Each sample's index among the sorted labels, or -1 where missing."""
-        codes, texts = self._distinct
+        codes, texts = pd.factorize(np.array(self._texts, object))
         keys = ["" if text in ("-9", "-9.0") else _category_key(text) for text in texts]
         # Of several spellings of one category, the first in sorted order names it.
         labels = dict(sorted(zip(keys, texts, strict=True), reverse=True))
@@ -94,7 +101,7 @@ class Column:
 
     def _check_marks(self) -> None:
         """Refuse a column whose points and commas could be read in two ways."""
-        codes, texts = self._distinct
+        texts = self._texts
         commas, points = ([text for text in texts if mark in text] for mark in ",.")
         marked = commas or points
         if commas and points:
@@ -106,7 +113,7 @@ class Column:
             doubt = "which may have a mark for decimals or for thousands"
         else:
             return
-        place = self._place(np.isin(texts, marked)[codes])
+        place = self._place(np.isin(texts, marked))
         raise InputError(
             f"{place}, {doubt}. Write numbers with a decimal point and no thousands mark, and "
             "fractions to other than three places."

@@ -47,7 +47,7 @@ def _count_calls(block: Array, totals: Floats, observed: Indices) -> None:
 def _count_dosages(block: Array, totals: Floats, observed: Indices) -> None:
     for variant in range(len(block)):
         row = block[variant]
-        total, count = 0, 0
+        total, count = np.int64(0), 0
         for sample in range(len(row)):
             present = row[sample] >= 0  # false for NaN
             total += np.int32(np.float32(row[sample]) * np.float32(FIXED_POINT)) if present else 0

@@ -23,6 +23,7 @@ OPENERS: dict[str, Callable[..., Any]] = {
     ".bz2": bz2.open,
     ".zst": lambda path, mode: io.BufferedReader(zstandard.open(path, mode)),
 }
+DECOMPRESSION_ERRORS: Any = (EOFError, isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError)
 
 
 def existing(*candidates: str | Path) -> Path:
@@ -46,7 +47,7 @@ def reading(path: Path) -> Iterator[None]:
             f"{path} is not UTF-8 text: it holds the byte {error.object[error.start]:#x}. Save it "
             "as UTF-8, or end its name in .gz or .xlsx if that is its format."
         ) from None
-    except (EOFError, isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError) as error:
+    except DECOMPRESSION_ERRORS as error:
         raise _damaged(path, error) from None
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from snpgrove.arrays import Array, Floats, Indices
-from snpgrove.jit import kernel
+from snpgrove.jit import kernel, routine
 
 FLOAT_DIGITS, INTEGER_DIGITS = 6, 15
 WIDEST_NUMBER = 24
@@ -58,8 +58,8 @@ def _interleave(cells: Array, cursors: Indices, n_rows: int, rows: Array) -> Non
     for _ in range(n_rows):
         for column in range(len(cursors)):
             cursor = cursors[column]
-            while cells[cursor] != END:
-                rows[at] = cells[cursor]
+            while cells[np.uint64(cursor)] != END:
+                rows[np.uint64(at)] = cells[np.uint64(cursor)]
                 at, cursor = at + 1, cursor + 1
             rows[at] = TAB
             at, cursors[column] = at + 1, cursor + 1
@@ -90,13 +90,13 @@ def _format_numbers(values: Floats, digits: int, powers: Floats, cells: Array) -
     return at
 
 
-@kernel
+@routine
 def _format_positive(value: float, digits: int, powers: Floats, cells: Array, at: int) -> int:
     exponent = math.floor(math.log10(value))
     shift = digits - 1 - exponent
     if shift >= len(powers):
         value, shift = value * powers[100], shift - 100
-    mantissa = np.int64(np.rint(value * powers[shift] if shift >= 0 else value / powers[-shift]))
+    mantissa = round(value * powers[shift] if shift >= 0 else value / powers[-shift])
     if mantissa >= powers[digits]:
         mantissa, exponent = mantissa // 10, exponent + 1
     scientific = exponent < -4 or exponent >= digits
@@ -108,17 +108,18 @@ def _format_positive(value: float, digits: int, powers: Floats, cells: Array, at
     if scientific:
         cells[at], cells[at + 1] = ord("e"), MINUS if exponent < 0 else PLUS
         width = 3 if abs(exponent) >= 100 else 2
-        at = _write_digits(abs(exponent), width, np.int64(0), cells, at + 2)
+        at = _write_digits(abs(exponent), width, 0, cells, at + 2)
     return at
 
 
-@kernel
+@routine
 def _write_digits(number: int, whole_digits: int, decimals: int, cells: Array, at: int) -> int:
     end = at + whole_digits + decimals + (decimals > 0)
-    for place in range(end - 1, at - 1, -1):
-        if place == at + whole_digits:
-            cells[place] = POINT
-        else:
-            cells[place] = ZERO + number % 10
-            number //= 10
+    # Unsigned, since Python's rules for negative numbers would double the cost.
+    rest, ten = np.uint64(number), np.uint64(10)
+    for place in range(end - 1, at + whole_digits, -1):
+        cells[np.uint64(place)], rest = np.uint64(ZERO) + rest % ten, rest // ten
+    cells[at + whole_digits] = POINT  # overwritten by what follows, if there are no decimals
+    for place in range(at + whole_digits - 1, at - 1, -1):
+        cells[np.uint64(place)], rest = np.uint64(ZERO) + rest % ten, rest // ten
     return end

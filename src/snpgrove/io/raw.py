@@ -32,7 +32,7 @@ def convert_raw(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
     ]
     # --recode AD follows each variant with a column for its dominance.
     kept = np.array([counted != "HET" for _, counted, _ in headings], np.bool_)
-    check_size(path, 1, np.count_nonzero(kept))
+    check_size(path, 1, int(kept.sum()))
     ids, alt, ref = np.array(headings, object)[kept].T
     fid, iid, _, _, sex, pheno = convert_lines(Layout(path, 1, len(LABELS), kept), packer, runner).T
     return sample_frame(iid, fid, sex, pheno), variant_frame(path, ids, ref, alt)

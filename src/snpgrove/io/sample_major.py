@@ -41,7 +41,7 @@ def convert_lines(layout: Layout, packer: Packer, runner: Runner) -> Array:
             labels += words
             by_sample.write(rows.data)
         if labels:
-            _transpose(by_sample, len(labels), np.count_nonzero(layout.kept), packer)
+            _transpose(by_sample, len(labels), int(layout.kept.sum()), packer)
     return np.array(labels, object).reshape(-1, layout.n_labels)
 
 

@@ -93,11 +93,12 @@ def _file_table(path: Path, known: set[str], stem: str) -> SampleTable:
 def _read_sheet(
     sheet: Sheet, start: int, header: list[str], iid: int, columns: list[int]
 ) -> pd.DataFrame:
-    lines, rows = [], []
+    lines: list[int] = []
+    chosen: list[str] = []  # flat, since a list for each row keeps the garbage collector busy
     for line, cells in _even_rows(sheet, start, header, iid):
         lines.append(line)
-        rows.append([cells[column] for column in columns])
-    return pd.DataFrame(rows, index=lines, columns=columns, dtype=object)
+        chosen += map(cells.__getitem__, columns)
+    return pd.DataFrame(np.array(chosen, object).reshape(-1, len(columns)), lines, columns, object)
 
 
 def _even_rows(sheet: Sheet, start: int, header: list[str], iid: int) -> Iterator[Row]:
