@@ -9,7 +9,7 @@ from snpgrove.structure import null_model as null_module
 from snpgrove.structure.groups import chromosome_groups
 from snpgrove.structure.heritability import HERITABILITIES, lanczos_heritability
 from snpgrove.structure.local_model import local_model
-from snpgrove.structure.mixed import solve_iteratively
+from snpgrove.structure.mixed import TOLERANCE, solve_iteratively
 from tests.small_cohorts import null_model, siblings, strangers
 
 
@@ -85,7 +85,9 @@ def test_conjugate_gradients_give_the_exact_outcomes(families):
     ratio, groups = null.heritability.ratio, background.groups
     solution = solve_iteratively(background.kinship, groups, ratio, null.residual, Runner())
     for group, outcome in enumerate(solution.outcomes):
-        np.testing.assert_allclose(outcome, local_model(background, null, group).outcome, atol=0.02)
+        # No eigenvalue of V is below 1, so the error is at most the remainder at which it stopped.
+        error = outcome - local_model(background, null, group).outcome
+        assert np.linalg.norm(error) < TOLERANCE * np.linalg.norm(null.residual)
 
 
 def test_auto_chooses_the_mixed_model_for_a_familial_trait_alone(families):

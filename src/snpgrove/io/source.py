@@ -13,7 +13,7 @@ from snpgrove.jit import kernel
 MISSING_CALL = -1
 # Genotypes in a block. As float32 that is 8 MiB: wide enough for BLAS, small enough for the cache.
 BLOCK_CELLS = 1 << 21
-FEWEST_BLOCK_VARIANTS = 32
+FEWEST_BLOCK_VARIANTS = 64
 
 
 class GenotypeSource(Protocol):

@@ -12,7 +12,7 @@ from snpgrove.structure.groups import Groups
 from snpgrove.structure.kinship import Kinship, Spectrum
 
 RATIO_VARIANTS = (20, 6)  # that estimate the additive and the dominance ratio
-TOLERANCE = 3e-3
+TOLERANCE = 0.01
 MOST_ITERATIONS = 200
 # The ratio varies among variants. This much of its squared coefficient of variation, added to its
 # mean, makes the tail of the test right near a chi-square of 25.
