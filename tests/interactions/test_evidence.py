@@ -35,7 +35,7 @@ def designs(first, second):
 def test_scores_give_the_sum_of_squares_of_least_squares(stream, calls):
     first, second = calls[:2]
     values = first + 0.1 * first * second + stream.standard_normal(N)
-    (scores,) = weigh_pair([baseline(values)], variant(first), variant(second)).scales
+    (scores,) = weigh_pair([baseline(values)], variant(first), variant(second)).nulls
     main, products = designs(first, second)
     null, full = sm.OLS(values, main).fit(), sm.OLS(values, np.hstack([main, products])).fit()
     assert scores.values @ scores.values == pytest.approx((null.ssr - full.ssr) / null.scale)
@@ -44,7 +44,7 @@ def test_scores_give_the_sum_of_squares_of_least_squares(stream, calls):
 def test_sandwich_matches_its_definition(stream, calls):
     first, second = calls[:2]
     values = (1 + first) * stream.standard_normal(N)
-    (scores,) = weigh_pair([baseline(values)], variant(first), variant(second)).scales
+    (scores,) = weigh_pair([baseline(values)], variant(first), variant(second)).nulls
     main, products = designs(first, second)
     null = sm.OLS(values, main).fit()
     adjusted = products - main @ np.linalg.lstsq(main, products)[0]
@@ -63,17 +63,17 @@ def test_log_odds_scores_match_the_logistic_score_test(stream, calls):
     null = sm.GLM(cases, main, sm.families.Binomial()).fit()
     weights = null.mu * (1 - null.mu)
     fit = baseline(cases - null.mu, weights, main.T, weights.mean())
-    (scores,) = weigh_pair([fit], variant(first), variant(second)).scales
+    (scores,) = weigh_pair([fit], variant(first), variant(second)).nulls
     expected = null.score_test(exog_extra=products)[0].item()
     assert scores.values @ scores.values == pytest.approx(expected, rel=0.02)
 
 
-def test_verdict_ignores_order_and_the_counted_allele(stream, calls):
+def test_verdict_ignores_the_counted_allele(stream, calls):
     first, second = calls[:2]
     fit = [baseline(0.3 * (first == 1) * second + stream.standard_normal(N))]
     verdict = weigh_pair(fit, variant(first), variant(second)).verdict()
     assert verdict.p < 1e-3
-    assert weigh_pair(fit, variant(2 - second), variant(first)).verdict().p == pytest.approx(
+    assert weigh_pair(fit, variant(2 - first), variant(2 - second)).verdict().p == pytest.approx(
         verdict.p
     )
 
@@ -85,7 +85,7 @@ def test_unequal_skewed_noise_keeps_the_error_rate(stream, calls):
         values = lead + (1 + 2 * lead) * stream.exponential(size=N)
         evidence = weigh_pair([baseline(values)], variant(lead), variant(other))
         robust.append(evidence.verdict().p)
-        plain.append(chi2.sf(np.sum(evidence.scales[0].values ** 2), 4))
+        plain.append(chi2.sf(np.sum(evidence.nulls[0].values ** 2), 4))
     assert np.mean(np.array(plain) < 0.02) > 0.3
     assert 0.002 < np.mean(np.array(robust) < 0.02) < 0.04
 
@@ -99,7 +99,7 @@ def test_sparse_cells_lose_their_degrees_of_freedom(stream, calls, kind, degrees
     elif kind == "inbred":
         first, second = 2 * (first > 0), 2 * (second > 0)
     evidence = weigh_pair([baseline(stream.standard_normal(N))], variant(first), variant(second))
-    assert evidence.scales[0].supported.sum() == degrees
+    assert evidence.nulls[0].supported.sum() == degrees
 
 
 def test_one_outlier_is_no_interaction(stream, calls):
@@ -128,13 +128,16 @@ def test_a_given_pair_accounts_for_its_tags(stream, calls):
 
 def evidence_from(*values):
     scales = [Scores(np.array(scores), np.eye(4), np.ones(4, bool)) for scores in values]
-    return Evidence(scales, np.array([True, False, False, False]))
+    return Evidence(scales, np.array([0, 1, 2, 2]))
 
 
-def test_the_better_of_two_tests_pays_double():
-    simple, full = evidence_from([5, 0, 0, 0]).verdict(), evidence_from([1, 3, 3, 3]).verdict()
-    assert (simple.degrees, simple.p) == (1, pytest.approx(2 * chi2.sf(25, 1)))
-    assert (full.degrees, full.p) == (4, pytest.approx(2 * chi2.sf(28, 4)))
+@pytest.mark.parametrize(
+    ("scores", "degrees", "share"),
+    [([5, 0, 0, 0], 1, 0.5), ([3, 4, 0, 0], 2, 0.25), ([1, 2, 2, 4], 4, 0.25)],
+)
+def test_the_nested_tests_share_the_error_rate(scores, degrees, share):
+    verdict = evidence_from(scores).verdict()
+    assert (verdict.degrees, verdict.p) == (degrees, pytest.approx(chi2.sf(25, degrees) / share))
 
 
 def test_two_scales_must_agree():

@@ -146,6 +146,16 @@ def test_an_effect_that_differs_by_ancestry_is_no_pair(run, stream, calls):
     assert result.record["pair_search"]["covariates"] == []
 
 
+def test_nor_is_a_variant_with_opposite_effects_in_two_populations(run, stream):
+    population = np.arange(N) % 2
+    frequencies = stream.uniform(0.1, 0.9, (600, 2))
+    frequencies[[100, 400]] = [0.2, 0.8], [0.5, 0.5]
+    calls = stream.binomial(2, frequencies[:, population]).astype(np.int8)
+    values = calls[100] + 2 * centred(population) * centred(calls[400]) + stream.standard_normal(N)
+    assert ordinary_p(values, calls[100], calls[400]) < 1e-12
+    assert run(calls, values).pairs.empty
+
+
 @pytest.mark.parametrize("scale", ["risk", "log odds"])
 def test_a_binary_trait_that_is_additive_on_some_scale_has_no_pair(run, stream, scale):
     calls = stream.binomial(2, 0.4, (100, 10_000)).astype(np.int8)

@@ -26,11 +26,14 @@ class Judge:
     partners: Partners
     baselines: list[Baseline]
     proximity: Proximity
+    shortlist: Indices
 
     def weigh(self, pair: Pair, given: list[Pair]) -> Evidence:
         first, second = pair
         others = [(self.partners[one], self.partners[other]) for one, other in given]
-        return weigh_pair(self.baselines, self.partners[first], self.partners[second], others)
+        sides = self.partners[first], self.partners[second]
+        is_modifier = second >= 0 and second not in self.shortlist
+        return weigh_pair(self.baselines, *sides, others, is_modifier=is_modifier)
 
     def same_loci(self, pair: Pair, other: Pair) -> bool:
         orders = other, other[::-1]
@@ -72,7 +75,7 @@ def significant_pairs(
         scan, make_probes(judge.partners, keys, judge.baselines[0]), runner
     )
     fits = {
-        pair: evidence.fit * (LEAD_PREFERENCE if all(key in leads for key in pair) else 1)
+        pair: evidence.fit() * (LEAD_PREFERENCE if all(key in leads for key in pair) else 1)
         for pair, evidence in promising.items()
     }
     ordered = {pair: promising[pair] for pair in sorted(fits, key=lambda pair: -fits[pair])}

@@ -40,7 +40,7 @@ def make_probes(partners: Partners, keys: list[int], baseline: Baseline) -> Prob
     rows, owners, simple = [], [], []
     for key in keys:
         partner = partners[key]
-        weighted = without((partner.codings - partner.expected) * baseline.roots, intercept)
+        weighted = without(partner.codings * baseline.roots, intercept)
         rows.append((supported_directions(weighted) * residual).astype(np.float32))
         owners += [key] * len(weighted)
         simple += list(partner.simple)

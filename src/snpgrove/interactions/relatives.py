@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices, evenly_spaced
+from snpgrove.arrays import Floats, Indices, Mask, evenly_spaced
 from snpgrove.execution.runner import Runner
 from snpgrove.interactions.modifiers import block_bytes
 from snpgrove.interactions.partners import Pair
@@ -23,6 +23,8 @@ FEWEST_REFERENCES = 100
 # A true modifier among the references counts as no more than this many times their median.
 CAP = 35
 LEAST_MIXED_INFLATION = 0.6
+# Among unrelated samples the estimate strays this far above 1, and would only cost power.
+CHANCE_INFLATION = 1.12
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Inflation:
             factors = np.maximum(factors, self._factors(first, elsewhere).T)
         return factors.ravel()
 
-    def _factors(self, key: int, elsewhere: Floats) -> Floats:
+    def _factors(self, key: int, elsewhere: Mask) -> Floats:
         """(a variant's two directions, the key's codings)."""
         chosen, places = (
             self.chi_squares[:, elsewhere][..., self.owners == key],
@@ -87,4 +89,5 @@ def _safe_mean(chi_squares: Floats, groups: Indices) -> float:
         return 1.0
     values = np.minimum(chi_squares[known], CAP * np.median(chi_squares[known]))
     deviations = np.bincount(groups[known], values - values.mean())
-    return float(values.mean() + np.linalg.norm(deviations) / len(values))
+    bound = float(values.mean() + np.linalg.norm(deviations) / len(values))
+    return min(bound, 1.0) if bound < CHANCE_INFLATION else bound

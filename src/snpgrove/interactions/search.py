@@ -5,7 +5,6 @@ import math
 
 import pandas as pd
 
-from snpgrove.arrays import Indices
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.inference.analysis import Analysis
@@ -46,8 +45,8 @@ def find_pairs(
     }
     source = AdjustedSource(partners.source, partners.adjustment)
     proximity = Proximity(source, variants, cohort.chromosomes, cohort.variants["POS"].to_numpy())
-    judge = Judge(partners, fit_baselines(scan, partners, leads, runner), proximity)
-    candidates = _candidates(analysis, judge, anchors, shortlist, threshold, runner)
+    judge = Judge(partners, fit_baselines(scan, partners, leads, runner), proximity, shortlist)
+    candidates = _candidates(analysis, judge, anchors, threshold, runner)
     found = significant_pairs(scan, judge, list(candidates), leads, threshold, runner)
     logger.info(
         f"{scan.trait.name}: interactions with P below {threshold:.3g}: {len(found):,}. The search "
@@ -66,16 +65,13 @@ def _candidates(
     analysis: Analysis,
     judge: Judge,
     anchors: list[int],
-    shortlist: Indices,
     threshold: float,
     runner: Runner,
 ) -> dict[Pair, str]:
     """Each candidate once, with the search that proposed it."""
-    baseline, partners = judge.baselines[0], judge.partners
+    baseline, partners, shortlist = judge.baselines[0], judge.partners, judge.shortlist
     residual = baseline.residual * baseline.roots
-    proposals = {
-        "trees": nested_splits(partners.source, shortlist, residual, analysis.scan.options.seed)
-    }
+    proposals = {"trees": nested_splits(partners, shortlist, residual, analysis.scan.options.seed)}
     if anchors:
         probes = make_probes(partners, anchors, baseline)
         proposals["modifiers"] = find_modifiers(

@@ -34,8 +34,10 @@ COLUMNS = {
 
 
 def pairs_table(rows: list[dict[str, Any]], search: dict[str, Any] | None) -> pd.DataFrame:
-    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
-    table = table.sort_values(["P", "CHISQ"], ascending=[True, False], ignore_index=True)
+    rows = sorted(rows, key=lambda row: (row["P"], -row["CHISQ"]))
+    table = pd.DataFrame(
+        {name: pd.array([row.get(name) for row in rows], kind) for name, kind in COLUMNS.items()}
+    )
     table.attrs["search"] = search
     return table
 
