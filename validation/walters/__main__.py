@@ -12,10 +12,8 @@ from snpgrove.execution.runner import Runner
 from snpgrove.io.writers import atomic_path
 from validation.markdown import markdown
 from validation.walters import figures, functional_tables, null_tables
-from validation.walters.region import Region, load_region
+from validation.walters.region import Region, load_regions
 from validation.walters.replicates import Scores, run_replicate
-
-EXPERIMENTS = ("null", "functional")
 
 
 def main() -> None:
@@ -25,27 +23,27 @@ def main() -> None:
     parser.add_argument("--replicates", type=int, default=150, help="of each experiment")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
-    region, folder = load_region(arguments.data), arguments.out
+    regions, folder = load_regions(arguments.data), arguments.out
 
-    # The experiments take turns, so that a run cut short has as many of one as of the other.
-    tasks = [(name, number) for number in range(arguments.replicates) for name in EXPERIMENTS]
+    # The experiments take turns, so that a run cut short has as many of each.
+    tasks = [(name, number) for number in range(arguments.replicates) for name in regions]
     missing = [task for task in tasks if not _path(folder, *task).exists()]
     with one_blas_thread():
         runner = Runner(arguments.threads)
-        for path in runner.map(_save_replicate, (region, folder), missing, label="Replicates"):
+        for path in runner.map(_save_replicate, (regions, folder), missing, label="Replicates"):
             print(f"Saved {path}", file=sys.stderr)
-    null, functional = (_load(folder, name, arguments.replicates) for name in EXPERIMENTS)
-    _report(region, null, functional, folder)
+    results = {name: _load(folder, name, arguments.replicates) for name in regions}
+    _report(regions["null"], folder, **results)
 
 
 def _path(folder: Path, experiment: str, number: int) -> Path:
     return folder / experiment / f"{number}.npz"
 
 
-def _save_replicate(shared: tuple[Region, Path], task: tuple[str, int]) -> Path:
-    region, folder = shared
+def _save_replicate(shared: tuple[dict[str, Region], Path], task: tuple[str, int]) -> Path:
+    regions, folder = shared
     start = time.thread_time()
-    scores = run_replicate(region, *task)
+    scores = run_replicate(regions[task[0]], *task)
     with atomic_path(_path(folder, *task)) as temporary:
         np.savez(temporary, seconds=time.thread_time() - start, **scores)
     return _path(folder, *task)
@@ -56,8 +54,8 @@ def _load(folder: Path, experiment: str, n_replicates: int) -> Scores:
     return {name: np.array([scores[name] for scores in saved]) for name in saved[0]}
 
 
-def _report(region: Region, null: Scores, functional: Scores, folder: Path) -> None:
-    minutes = (null["seconds"].sum() + functional["seconds"].sum()) / 60
+def _report(region: Region, folder: Path, null: Scores, functional: Scores, dense: Scores) -> None:
+    minutes = sum(scores["seconds"].sum() for scores in (null, functional, dense)) / 60
     sizes = [scores["subsets"].sum(axis=1).mean() / region.k for scores in (null, functional)]
     print(
         f"{len(null['seconds'])} replicates of each experiment, in {minutes:.0f} CPU-minutes, on "
@@ -66,6 +64,7 @@ def _report(region: Region, null: Scores, functional: Scores, folder: Path) -> N
     )
     tables = {
         "Table 1: null SNPs, Kruskal-Wallis": null_tables.kruskal_wallis_table(null),
+        "Null SNPs in dense sequence": null_tables.kruskal_wallis_table(dense),
         "Null SNPs: mean importance": null_tables.means_table(null),
         "Null SNPs: number of subsets": null_tables.subset_count_table(null),
         "Table 2: functional SNPs, Friedman": functional_tables.friedman_table(functional),

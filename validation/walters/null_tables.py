@@ -18,10 +18,11 @@ def kruskal_wallis_table(scores: Scores) -> pd.DataFrame:
     frequency, correlation = np.array(CELLS).T
     effects = [("MAF", f"ρ = {r:g}", correlation == r, 0.05 / 3) for r in (0, 0.3, 0.6)]
     effects += [("LD", f"m = {m:g}", frequency == m, 0.05 / 5) for m in FREQUENCIES]
+    methods = [method for method in [*paper.TABLE_1, *FORESTS_WITH_SUBSETS] if method in scores]
     rows = []
     for index, (effect, condition, cells, level) in enumerate(effects):
         row = {"Effect": effect, "At": condition, "df": cells.sum() - 1}
-        for method in [*paper.TABLE_1, *FORESTS_WITH_SUBSETS]:
+        for method in methods:
             test = stats.kruskal(*scores[method][:, np.flatnonzero(cells)].T)
             published = paper.TABLE_1[method][index] if method in paper.TABLE_1 else None
             row[method] = chi_square_cell(test.statistic, test.pvalue < level, published)

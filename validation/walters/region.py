@@ -31,17 +31,22 @@ class Region:
     k: int  # what `--subsets auto` chooses here
 
 
-def load_region(data: Path) -> Region:
+def load_regions(data: Path) -> dict[str, Region]:
+    """The region of each experiment. `dense` has the sequences as they are."""
     options = check_options(bfile=data / "cohorts" / "kg2504_hipster" / "kg2504_hipster")
     with open_session(options) as session:
         source = load_cohort(options, session.scratch, session.runner, with_traits=False).source
         samples = evenly_spaced(np.arange(source.n_samples), N_SAMPLES)
         calls = source.read(np.arange(source.n_variants)).take(samples, axis=1)
-    calls = _tiled(calls[minor_frequencies(calls) >= COMMON])
+    thinned = _describe(_tiled(calls[minor_frequencies(calls) >= COMMON]))
+    return {"null": thinned, "functional": thinned, "dense": _describe(calls)}
+
+
+def _describe(calls: Array) -> Region:
     suitable = [all(correlation_bound(snp, m) >= r for m, r in CELLS) for snp in calls]
     anchors = evenly_spaced(np.flatnonzero(suitable), len(CELLS))
     centred, chromosomes = CentredSource(ArraySource(calls)), np.zeros(len(calls), np.int32)
-    k = build_subsets(centred, np.arange(len(calls)), chromosomes, options, Runner()).k
+    k = build_subsets(centred, np.arange(len(calls)), chromosomes, check_options(), Runner()).k
     return Region(calls, anchors, places_between_blocks(centred, chromosomes), k)
 
 

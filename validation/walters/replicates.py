@@ -29,15 +29,17 @@ Scores = dict[str, Array]  # by method: the simulated SNPs in their design's ord
 
 def run_replicate(region: Region, experiment: str, number: int) -> Scores:
     rng = random_stream(SEED, experiment, number)
-    if experiment == "null":
-        embedding = _null_design(region, rng)
-    else:
+    if experiment == "functional":
         embedding = functional_embedding(N_SAMPLES, region.places, rng)
+    else:
+        embedding = _null_design(region, rng)
     calls = np.vstack([embedding.calls, region.calls])
     map_order = np.argsort(
         np.append(embedding.after + 0.5, np.arange(len(region.calls))), stable=True
     )
-    scores = score_variants(calls[map_order], embedding.is_case, region.k, rng)
+    scores = _whole_scores(calls[map_order], embedding.is_case, rng)
+    if experiment != "dense":  # where k, and so the cost of subsets, is seven times as large
+        scores |= _subset_scores(calls[map_order], embedding.is_case, region.k, rng)
     return {method: values[np.argsort(map_order)] for method, values in scores.items()}
 
 
@@ -47,11 +49,11 @@ def _null_design(region: Region, rng: np.random.Generator) -> Embedding:
     return null_embedding(region.calls[anchors], anchors, CELLS, rng)
 
 
-def score_variants(calls: Array, is_case: Mask, k: int, rng: np.random.Generator) -> Scores:
+def _whole_scores(calls: Array, is_case: Mask, rng: np.random.Generator) -> Scores:
     gini, accuracy = forest_importances(calls, is_case, WHOLE_FOREST, rng)
     whole = {"RF Gini": gini, "RF MDA": accuracy, "GBM": boosting_importances(calls, is_case, rng)}
     trend = len(is_case) * np.corrcoef(calls, is_case)[-1, :-1] ** 2
-    return whole | {"Trend test": trend} | _subset_scores(calls, is_case, k, rng)
+    return whole | {"Trend test": trend}
 
 
 def _subset_scores(calls: Array, is_case: Mask, k: int, rng: np.random.Generator) -> Scores:
