@@ -9,6 +9,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.interactions.directions import span, without
 from snpgrove.interactions.partners import Partners
 from snpgrove.scan.plan import Scan
+from snpgrove.structure.adjustment import orthonormal_design
 from snpgrove.structure.heritability import exact_heritability
 from snpgrove.structure.links import fit_logistic
 from snpgrove.structure.mixed import conjugate_gradients
@@ -39,7 +40,7 @@ class Baseline:
 def fit_baselines(scan: Scan, partners: Partners, leads: Indices, runner: Runner) -> list[Baseline]:
     """One for each scale that a pair must hold on: the trait's own, after log odds if binary."""
     values, adjustment = scan.trait.values, scan.background.adjustment
-    predictors = scan.trait.predictors / scan.trait.predictors.std(axis=0)
+    predictors = orthonormal_design(scan.trait.predictors)
     effects = np.vstack([predictors.T, *partners.centred_codings(leads)], dtype=np.float64)
     basis = np.vstack([adjustment.design.T, span(adjustment.residuals(effects))])
     floor = VARIANCE_FLOOR * scan.null.unit**2
