@@ -60,6 +60,7 @@ def trait_record(analysis: Analysis, control: Control, pairs: pd.DataFrame) -> d
         "trait_link": "identity" if null.binomial_variance is None else "logit",
         "kinship_excess": null.kinship_excess,
         "heritability": None if null.heritability is None else null.heritability.share,
+        "exact_mixed_model": null.needs_spectrum,
         "maf_correction": "decoy" if uses_decoys(scan.options) else scan.options.maf_correction,
         "decoys": len(findings.decoys.get("importance", ())),
         "model": _model_settings(scan, len(analysis.assessed["number"])),

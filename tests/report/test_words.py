@@ -73,7 +73,12 @@ def test_the_ledgers_add_up(analyse, cohort):
         ),
         (
             {"structure": "mixed", "pcs": 2, "adjust": "trait", "mind": 0.5, "pairs": False},
-            ["A linear mixed model", "but not for the trees", "more than 50% of calls"],
+            [
+                "A linear mixed model",
+                "predicted the missing",
+                "but not for the trees",
+                "more than 50% of calls",
+            ],
             ["Tracy-Widom", "Candidate pairs"],
         ),
         (

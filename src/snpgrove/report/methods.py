@@ -7,6 +7,7 @@ from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, listed
 from snpgrove.scan.screen import PASSING_SHARE
 from snpgrove.structure.ancestry import LEADING_AXES
+from snpgrove.structure.local_model import NEGLIGIBLE_MISSING
 
 Record = dict[str, Any]
 
@@ -57,7 +58,8 @@ def _ancestry(run: Record, trait: Record) -> Iterator[str]:
         axes = f"principal coordinates of {SIMILARITIES[options['similarity']]} similarity"
     rule = "we used"
     if options["pcs"] == "auto":
-        rule = f"Tracy-Widom tests of the first {LEADING_AXES} (Patterson et al. 2006) chose"
+        tests = f"Tracy-Widom tests of the first {LEADING_AXES} (Patterson et al. 2006)"
+        rule = f"{tests}, with a check against axes made by LD, chose"
     yield (
         f"Ancestry was inferred from {ancestry['markers']:,} LD-pruned variants as {axes}, of "
         f"which {rule} {ancestry['axes'] or 'none'}."
@@ -98,6 +100,11 @@ def _polygenic(run: Record, trait: Record) -> Iterator[str]:
             "tested chromosome or window left out of the kinship, which explained "
             f"{trait['heritability']:.0%} of the remaining variance."
         )
+        if trait["exact_mixed_model"]:
+            yield (
+                "For the tests, this model also predicted the missing calls of variants that "
+                f"lacked more than {_percent(NEGLIGIBLE_MISSING)} of them."
+            )
     elif trait["kinship_excess"] is not None:
         yield (
             "No mixed model was fitted, as the residuals did not follow the kinship "
@@ -160,7 +167,8 @@ def _scores(run: Record, trait: Record) -> Iterator[str]:
         among = " among samples of like ancestry" if run["ancestry"]["axes"] else ""
         yield (
             f"Importances became p-values by comparison with {trait['decoys']:,} decoys: real "
-            f"variants shuffled{among}, which went through the same steps."
+            f"variants shuffled{among}, which went through the same steps. None was allowed "
+            "below the p-value of the variant's best coding."
         )
     elif trait["maf_correction"] == "pcv":
         yield (
