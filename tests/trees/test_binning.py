@@ -17,9 +17,10 @@ VALUES = (
 
 
 @settings(max_examples=150, deadline=None, derandomize=True)
-@given(VALUES, st.integers(2, 12), st.lists(FLOATS | st.just(np.nan), max_size=3))
+@given(VALUES, st.integers(2, 12), st.none() | st.lists(FLOATS | st.just(np.nan), max_size=3))
 def test_bins_are_ordered_never_empty_and_follow_their_edges(values, max_bins, cuts):
-    binned = bin_columns(values, max_bins, np.tile(np.float32(cuts), (len(values), 1)))
+    cuts = None if cuts is None else np.tile(np.float32(cuts), (len(values), 1))
+    binned = bin_columns(values, max_bins, cuts)
     for row, codes, size, edges, means in zip(values, *vars(binned).values(), strict=True):
         assert np.array_equal(codes, np.searchsorted(edges, row))
         assert np.array_equal(np.unique(codes), np.arange(size))
@@ -42,6 +43,21 @@ def test_cuts_keep_even_a_rare_class_apart():
     binned = bin_columns(values, 8, np.array([[1.5, np.nan, 0.5]]))
     assert binned.sizes[0] == 8
     assert all(len(set(calls[binned.codes[0] == code])) == 1 for code in range(8))
+
+
+def test_gaps_between_clusters_are_cut_without_being_named():
+    random = np.random.default_rng(1)
+    calls = np.repeat([0, 1, 2], [700, 270, 30])
+    values = np.float32(calls + random.normal(0, 0.05, 1000))
+    values[-1] = 500
+    codes = bin_columns(values[None], 8).codes[0]
+    assert all(len(set(calls[codes == code])) == 1 for code in range(8))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+def test_values_that_are_not_finite_are_refused(value):
+    with pytest.raises(ValueError, match="finite"):
+        bin_columns(np.float32([[1, value, 2]]), 2)
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float32])

@@ -44,7 +44,7 @@ def test_every_split_is_the_best_and_every_leaf_is_final(bins, exact, min_leaf_s
 @pytest.mark.parametrize("bins", [3, 255])
 @pytest.mark.parametrize("kind", ["cauchy", "outlier", "tiny", "offset"])
 def test_rounding_is_safe_for_awkward_outcomes(bins, kind):
-    binned, outcome = naive.cohort(2, samples=600, features=6, bins=bins)
+    binned, outcome = naive.cohort(2, samples=600, features=16, bins=bins)
     outcome = {
         "cauchy": outcome + np.random.default_rng(0).standard_cauchy(600) ** 3,
         "outlier": outcome + 1e9 * (np.arange(600) % 200 == 0),
@@ -87,25 +87,26 @@ def test_out_of_bag_predictions_use_only_trees_that_left_a_sample_out():
 
 
 def test_cutoffs_move_the_vote_and_not_the_importance():
-    binned, outcome = naive.cohort(6)
+    binned, outcome = naive.cohort(6, bins=255)  # leaves are pure, so shares are votes
     labels, settings = outcome > np.median(outcome), ForestSettings(64, importance="permutation")
     plain = fit_forest(binned, labels, settings, 1, classes=2)
-    skewed = fit_forest(binned, labels, replace(settings, cutoffs=(0.01, 0.99)), 1, classes=2)
+    skewed = fit_forest(binned, labels, replace(settings, cutoffs=(0.213, 0.787)), 1, classes=2)
     assert np.array_equal(plain.importance, skewed.importance)
-    assert plain.oob_error < 0.35 < skewed.oob_error
+    assert skewed.oob_error == np.mean((plain.oob_prediction[:, 1] > 0.787) != labels)
+    assert plain.oob_error < skewed.oob_error
 
 
 @pytest.mark.parametrize(("bins", "exact"), [(3, False), (255, False), (3, True)])
 def test_identical_features_share_the_credit(bins, exact):
     binned, outcome = naive.cohort(7, bins=bins)
-    binned = binned.take(np.array([0, 0, 0, 3, 4]))
-    gain = fit_forest(binned, outcome, ForestSettings(320, 5, 50, exact=exact), 1).gain
+    binned = binned.take(np.repeat([0, 3], [3, 13]))
+    gain = fit_forest(binned, outcome, ForestSettings(320, 16, 100, exact=exact), 1).gain
     assert gain[:3].max() < 1.5 * gain[:3].min()
 
 
 def test_windows_of_shuffled_features_match_plain_sampling():
-    binned, outcome = naive.cohort(8, samples=200, features=20)
-    settings = ForestSettings(64, 4, importance="permutation")
+    binned, outcome = naive.cohort(8, samples=200, features=48)
+    settings = ForestSettings(48, 16, importance="permutation")
 
     def fits(exact):
         runs = [fit_forest(binned, outcome, replace(settings, exact=exact), s) for s in range(12)]
@@ -113,7 +114,7 @@ def test_windows_of_shuffled_features_match_plain_sampling():
 
     windows, plain = fits(False), fits(True)
     errors = np.sqrt((windows.var(axis=0, ddof=1) + plain.var(axis=0, ddof=1)) / 12)
-    assert np.abs((windows.mean(axis=0) - plain.mean(axis=0)) / errors).max() < 4
+    assert np.abs((windows.mean(axis=0) - plain.mean(axis=0)) / errors).max() < 4.5  # t, 97 times
 
 
 @pytest.mark.parametrize("importance", IMPORTANCES)
@@ -129,7 +130,7 @@ def test_threads_change_nothing_and_the_causes_rank_first(importance):
 @pytest.mark.parametrize("importance", IMPORTANCES)
 @pytest.mark.parametrize("samples", [1, 2, 300])
 def test_constant_features_give_single_leaves(importance, samples):
-    binned = bin_columns(np.ones((3, samples), np.int8), 8)
+    binned = bin_columns(np.ones((60, samples), np.int8), 8)
     settings = ForestSettings(4, importance=importance, keep_trees=True)
     fit = fit_forest(binned, np.arange(samples), settings, 0)
     assert len(fit.trees.nodes) == 4

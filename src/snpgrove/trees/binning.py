@@ -1,6 +1,7 @@
 """Turn feature values into small bin numbers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,8 @@ MAX_BINS = 255
 BLOCK_VALUES = 1 << 18  # binned at a time
 FEWEST_BLOCK_FEATURES = 64  # fills a cache line of an int8 array of (samples, features)
 MOST_SWEEPS = 100  # up to this many edges, a vector pass for each beats a binary search
+GAPS_IN_RANGE = 8  # a wide gap is an eighth of the range, outliers aside
+OUTLIER_SHARE = 0.01  # at each end
 FEW = 16  # whole numbers in so short a range are looked for one by one, with no sorting
 
 
@@ -27,8 +30,7 @@ class Binned:
 
     def take(self, features: Indices | slice) -> "Binned":
         """These features only, in this order."""
-        arrays = self.codes, self.sizes, self.edges, self.means
-        return Binned(*(np.ascontiguousarray(array[features]) for array in arrays))
+        return Binned(*(array[features] for array in vars(self).values()))
 
 
 def bin_columns(
@@ -38,15 +40,14 @@ def bin_columns(
 
     A feature with at most `max_bins` distinct values gets a bin for each. Any other is first cut
     at its row of `cuts` (NaN for none), and the pieces share the remaining bins by quantiles.
+    Without `cuts`, it is first cut at any wide gap, such as lies between clusters of dosages.
     """
     if not 2 <= max_bins <= MAX_BINS:
         raise ValueError(f"max_bins must be from 2 to {MAX_BINS}, not {max_bins}")
-    cuts = np.empty((len(values), 0), np.float32) if cuts is None else cuts
-    shared = values, max_bins, np.sort(np.ascontiguousarray(cuts, np.float32))
+    shared = values, max_bins, cuts
     binned, parts = _unfilled(values, max_bins), _blocks(values)
-    for part, block in zip(
-        parts, runner.map(_bin_block, shared, parts, label="Binning"), strict=True
-    ):
+    blocks = runner.map(_bin_block, shared, parts, label="Binning")
+    for part, block in zip(parts, blocks, strict=True):
         binned.codes[part], binned.sizes[part] = block.codes, block.sizes
         binned.edges[part], binned.means[part] = block.edges, block.means
     return binned
@@ -71,7 +72,7 @@ def _unfilled(values: Array, max_bins: int) -> Binned:
     return Binned(np.empty(values.shape, np.uint8), sizes, edges, np.zeros(edges.shape, np.float32))
 
 
-def _bin_block(shared: tuple[Array, int, Floats], part: slice) -> Binned:
+def _bin_block(shared: tuple[Array, int, Floats | None], part: slice) -> Binned:
     values, max_bins, cuts = shared
     block = _in_rows(values[part])
     binned = _unfilled(block, max_bins)
@@ -79,9 +80,21 @@ def _bin_block(shared: tuple[Array, int, Floats], part: slice) -> Binned:
         _bin_few(block, binned.codes, binned.sizes, binned.edges, binned.means)
     else:
         block, scratch = block.astype(np.float32, copy=False), np.empty((2, max_bins + 1), np.int64)
-        _place_edges(np.sort(block), cuts[part], scratch, binned.sizes, binned.edges, binned.means)
+        ordered = np.sort(block)
+        if not np.isfinite(ordered[:, [0, -1]]).all():
+            raise ValueError("values to bin must be finite, with none missing")
+        first = _wide_gaps(ordered) if cuts is None else np.array(cuts[part], np.float32, order="C")
+        _place_edges(ordered, np.sort(first), scratch, binned.sizes, binned.edges, binned.means)
         _encode(block, binned.edges, binned.codes)
     return binned
+
+
+def _wide_gaps(ordered: Floats) -> Floats:
+    """The values just below each row's wide gaps, then NaN. Outliers make no gap and hide none."""
+    tail = int(OUTLIER_SHARE * ordered.shape[1])
+    cuts = np.full((len(ordered), GAPS_IN_RANGE), np.nan, np.float32)
+    _find_gaps(ordered, tail, cuts)
+    return cuts
 
 
 def _in_rows(block: Array) -> Array:
@@ -114,7 +127,7 @@ def _bin_few(values: Array, codes: Array, sizes: Array, edges: Array, means: Arr
 def _encode(values: Array, edges: Array, codes: Array) -> None:
     for feature in range(len(values)):
         row, out = values[feature], codes[feature]
-        used = edges[feature, : _count_below(edges[feature], np.float32(np.inf))]
+        used = edges[feature][: _count_below(edges[feature], np.float32(np.inf))]
         if len(used) > MOST_SWEEPS:
             for sample in range(len(row)):
                 out[sample] = _count_below(used, row[sample])
@@ -124,6 +137,19 @@ def _encode(values: Array, edges: Array, codes: Array) -> None:
         for edge in used:
             for sample in range(len(row)):
                 out[sample] += np.uint8(row[sample] > edge)
+
+
+@kernel
+def _find_gaps(ordered: Array, tail: int, cuts: Array) -> None:
+    for feature in range(len(ordered)):
+        row, found = ordered[feature, tail : ordered.shape[1] - tail], 0
+        wide, place = (np.float64(row[-1]) - row[0]) / GAPS_IN_RANGE, 0
+        while place < len(row) - 1 and found < GAPS_IN_RANGE:
+            reach = _count_up_to(row, np.float32(row[place] + wide)) - 1
+            if reach == place:
+                cuts[feature, found] = row[place]
+                found += 1
+            place = max(reach, place + 1)
 
 
 @kernel
@@ -150,12 +176,12 @@ def _place_edges(
 
 
 @routine
-def _count_up_to(row: Array, value: float) -> int:
+def _count_up_to(row: Array, value: Any) -> int:
     return _count_below(row, np.nextafter(value, np.float32(np.inf)))
 
 
 @routine
-def _count_below(row: Array, value: float) -> int:
+def _count_below(row: Array, value: Any) -> int:
     """How many of the sorted float32 values are below this one."""
     low, length = 0, len(row)
     while length > 1:

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
@@ -11,7 +10,17 @@ from snpgrove.trees.bit_table import BitTable
 from snpgrove.trees.chance import random_below
 from snpgrove.trees.counting import BLOCK, WORDS, list_rows, sum_block
 from snpgrove.trees.exact import COUNT, SUM, WEIGHT, best_of_feature
-from snpgrove.trees.lanes import WIDE, as_bits, lane_numbers, load, load_flags, repeat, where
+from snpgrove.trees.lanes import (
+    WIDE,
+    as_bits,
+    lane_numbers,
+    load,
+    load_flags,
+    prefetch,
+    repeat,
+    trailing_zeros,
+    where,
+)
 from snpgrove.trees.layout import NONE, Features, Rules, Sample, Work
 from snpgrove.trees.scoring import (
     MEAN_STEPS,
@@ -117,19 +126,20 @@ def _best_packed(
     best, columns = repeat(NO_GAIN, WIDE), repeat(np.int32(0), WIDE)
     for first in range(start - start % WIDE, stop, WIDE):
         offset = first // BLOCK * bits.shape[1] * WORDS + first % BLOCK // 32
+        if first % BLOCK == 0 and first + BLOCK < stop:
+            for row in rows:
+                prefetch(bits, offset + WORDS * (bits.shape[1] + row))
         sums = repeat(np.int32(0), WIDE)
         for place in range(len(rows)):
             flags = load_flags(bits, offset + WORDS * rows[place])
             sums = where(flags, sums + packed[place], sums)
         gains = packed_gains(sums, totals)
         better = (gains > best) & within(first, start, stop)
-        best, columns = (
-            where(better, gains, best),
-            where(better, repeat(np.int32(first), WIDE), columns),
-        )
+        best = where(better, gains, best)
+        columns = where(better, lane_numbers(WIDE) + first, columns)
         if len(rows) == 2 and as_bits(better):  # all splits of two rows are alike
             break
-    return first_of_best(best, columns + lane_numbers(WIDE))
+    return first_of_best(best, columns)
 
 
 @routine
@@ -137,7 +147,7 @@ def _tally(
     table: BitTable, rows: Array, work: Work, start: int, stop: int, totals: Totals, tally: Array
 ) -> None:
     """Sum `work.rounded` and the weights for these columns, and the rows if they are needed."""
-    weighted = totals.count < totals.weight
+    weighted = totals.rows < totals.weight
     quantities = 1 + (COUNT if weighted and totals.min_leaf_size > 1 else WEIGHT)
     for quantity in range(quantities):
         if quantity != SUM:
@@ -172,10 +182,8 @@ def _inherit_rounding(search: FullSearch, rows: Array, work: Work) -> int:
 def _divide_root(search: FullSearch) -> None:
     search.divided[0] = True
     for quantity in range(COUNT):
-        whole, part = (
-            search.table.tallies[ROOT, quantity],
-            search.table.tallies[SMALLER_CHILD, quantity],
-        )
+        whole = search.table.tallies[ROOT, quantity]
+        part = search.table.tallies[SMALLER_CHILD, quantity]
         for column in range(len(whole)):
             whole[column] -= part[column]
 

@@ -131,7 +131,7 @@ def _scan_histograms(
     for feature in candidates:
         size, factor = features.sizes[feature], features.factors[feature]
         _tally(search, features.codes[feature], rows, size)
-        step = score_tally(search.tally, search.ones, np.int64(0), size - 1, totals, search.gains)
+        step = score_tally(search.tally, search.ones, 0, size - 1, totals, search.gains)
         line = -1.0
         if slopes:
             line = tallied_line_gain(search.tally, 0, features.means[feature, :size], totals) * TIED

@@ -8,7 +8,6 @@ holds bit k of all 512 sums. That takes about three bit operations for each entr
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
@@ -16,10 +15,12 @@ from snpgrove.trees.lanes import (
     WIDE,
     Lanes,
     as_bits,
+    leading_zeros,
     load,
     load_flags,
     padded,
     pick,
+    prefetch,
     repeat,
     store,
     where,
@@ -162,6 +163,8 @@ def _add_four(
     block: Array, entries: Array, entry: int, ones: Lanes, twos: Lanes
 ) -> tuple[Lanes, Lanes, Lanes]:
     """Add four rows to the two lowest planes, and return those with the carry."""
+    # A row is in about four lists, so this asks for most of the next block's rows about once.
+    prefetch(block, block.size + entries[np.uint64(entry)])
     ones, early = _add_three(ones, _row(block, entries, entry), _row(block, entries, entry + 1))
     ones, late = _add_three(ones, _row(block, entries, entry + 2), _row(block, entries, entry + 3))
     twos, carry = _add_three(twos, early, late)

@@ -82,7 +82,7 @@ class _Ensemble(BaseEstimator, ABC):
 def _feature_means(X: Array) -> Floats:
     means = X.mean(axis=0, dtype=np.float32)
     gaps = X[:, np.isnan(means)]
-    means[np.isnan(means)] = np.nansum(gaps, axis=0) / np.maximum((gaps == gaps).sum(axis=0), 1)
+    means[np.isnan(means)] = np.nansum(gaps, axis=0) / np.maximum(np.isfinite(gaps).sum(axis=0), 1)
     return means
 
 
@@ -224,15 +224,15 @@ class _Boosting(_Ensemble):
         if is_classifier(self) and len(self.classes_) > 2:
             outcomes = [y[used] == label for label in range(len(self.classes_))]
         shared = binned, settings, seed, weights[used]
-        self.fits_ = list(runner.map(_boost_outcome, shared, outcomes, label="Boosting"))
-        self.importances_ = np.sum([fit.importance for fit in self.fits_], axis=0)
+        fits = list(runner.map(_boost_outcome, shared, outcomes, label="Boosting"))
+        self.trees_ = [fit.trees for fit in fits if fit.trees is not None]
+        self.baselines_ = np.array([fit.baseline for fit in fits])
+        self.importances_ = np.sum([fit.importance for fit in fits], axis=0)
         return self.importances_
 
     def _scores(self, X: Any) -> Floats:
         codes = self._codes(X)
-        return np.hstack(
-            [fit.baseline + summed_predictions(fit.trees, codes) for fit in self.fits_]
-        )
+        return self.baselines_ + np.hstack([summed_predictions(one, codes) for one in self.trees_])
 
 
 def _boost_outcome(shared: tuple[Binned, BoostingSettings, int, Floats], y: Array) -> BoostingFit:
@@ -256,9 +256,9 @@ class BoostingClassifier(ClassifierMixin, _Boosting):
 
     def predict_proba(self, X: Any) -> Floats:
         scores = self._scores(X)
-        return (
-            class_shares(expit(scores)) if scores.shape[1] == 1 else softmax(log_expit(scores), 1)
-        )
+        if scores.shape[1] == 1:
+            return class_shares(expit(scores))
+        return softmax(log_expit(scores), axis=1)
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

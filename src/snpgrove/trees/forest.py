@@ -144,7 +144,7 @@ def _importances(job: _Job, totals: Sums) -> tuple[Floats, Floats, Floats | None
 
 def _out_of_bag(job: _Job, totals: Sums) -> tuple[float, Floats]:
     seen = totals["seen"] > 0
-    prediction = totals["predictions"] / np.where(seen, totals["seen"], np.nan)[:, None]
+    prediction: Floats = totals["predictions"] / np.where(seen, totals["seen"], np.nan)[:, None]
     if job.classes:
         # Tied votes go to a random class, as in randomForest.
         jitter = 1e-9 * random_stream(job.seed, "votes").random(totals["votes"].shape)

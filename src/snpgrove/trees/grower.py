@@ -9,8 +9,12 @@ import numpy as np
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
+from snpgrove.trees.lanes import prefetch
 from snpgrove.trees.layout import LINE, NONE, UNLIMITED, Features, Rules, Sample, Work
 from snpgrove.trees.search import Search, search_node
+
+SAFE_SIZE = 1e150  # of residuals; beyond it their squares leave the range of float64
+ROWS_AHEAD = 32  # whose codes are asked for as soon as a split is known
 
 
 @routine
@@ -36,6 +40,8 @@ def grow_tree(
             if node.depth < rules.max_depth and centre(sample, rules, work, node, values[index]):
                 search_node(search, features, sample, rules, work, node)
             if node.feature != NONE:
+                for row in sample.rows[node.start : min(node.stop, node.start + ROWS_AHEAD)]:
+                    prefetch(features.codes[node.feature], row)
                 work.pending[waiting] = index
                 waiting += 1
         searched = count
@@ -88,7 +94,7 @@ def centre(sample: Sample, rules: Rules, work: Work, node: Any, value: Array) ->
             varied |= outcome[row] != first
             size += sample.copies[row]
     node.spread = spread
-    return varied and size > rules.min_node_size
+    return varied and 1 / SAFE_SIZE < spread < SAFE_SIZE and size > rules.min_node_size
 
 
 @routine
@@ -119,7 +125,7 @@ def _split(
 ) -> float:
     """Open the node's children at `left` and after it, and return the split's exact gain."""
     node = nodes[index]
-    start, stop = np.int64(node.start), np.int64(node.stop)
+    start, stop = node.start + 0, node.stop + 0  # as int64, so that open_node is compiled once
     middle = start + _partition(
         features.codes[node.feature], sample.rows[start:stop], work.spare, node
     )

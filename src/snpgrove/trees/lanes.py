@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
 
@@ -22,8 +23,15 @@ Lanes = Any  # in annotations: a vector, which exists only inside kernels
 WIDE = 64  # lanes; four AVX-512 registers of 32-bit numbers keep the adders busy
 CACHE_LINE = 64
 
+leading_zeros: Any = numbers.leading_zeros
+trailing_zeros: Any = numbers.trailing_zeros
+
 _INDEX = ir.IntType(32)
-_literal_intrinsic = intrinsic(prefer_literal=True)
+
+
+def _instruction(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """Kernels call it without the first argument. A number of lanes must be a constant."""
+    return intrinsic(prefer_literal=True)(definition)
 
 
 def padded(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
@@ -114,7 +122,7 @@ _define(operator.gt, ">", ">")
 _define(operator.ge, ">=", ">=")
 
 
-@_literal_intrinsic
+@_instruction
 def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     """`count` neighbouring elements."""
     vector = _Vector(array.dtype, count.literal_value)
@@ -126,7 +134,7 @@ def load(typing: Any, array: Any, offset: Any, count: Any) -> Any:
     return vector(array, offset, count), lower
 
 
-@intrinsic
+@_instruction
 def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         pointer = _pointer(context, builder, signature, arguments, arguments[2].type)
@@ -135,7 +143,19 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
     return (types.none(array, offset, vector), lower) if array.dtype == vector.dtype else None
 
 
-@intrinsic
+@_instruction
+def prefetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start to fetch this element into the second-level cache. Any offset is harmless."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pointer = _pointer(context, builder, signature, arguments, ir.IntType(8))
+        read, second_level, data = _INDEX(0), _INDEX(2), _INDEX(1)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [pointer, read, second_level, data])
+
+    return types.none(array, offset), lower
+
+
+@_instruction
 def load_flags(typing: Any, array: Any, offset: Any) -> Any:
     """The WIDE bits from this element on, as true and false."""
 
@@ -153,7 +173,7 @@ def load_flags(typing: Any, array: Any, offset: Any) -> Any:
     return _Vector(types.boolean, WIDE)(array, offset), lower
 
 
-@intrinsic
+@_instruction
 def as_bits(typing: Any, flags: Any) -> Any:
     """At most 64 flags as one number, the first in its lowest bit."""
 
@@ -163,7 +183,7 @@ def as_bits(typing: Any, flags: Any) -> Any:
     return types.int64(flags), lower
 
 
-@_literal_intrinsic
+@_instruction
 def repeat(typing: Any, value: Any, count: Any) -> Any:
     """A number, or a shorter vector, over and over until there are `count` lanes."""
     length = value.count if isinstance(value, _Vector) else 1
@@ -176,7 +196,7 @@ def repeat(typing: Any, value: Any, count: Any) -> Any:
     return vector(value, count), lower
 
 
-@_literal_intrinsic
+@_instruction
 def lane_numbers(typing: Any, count: Any) -> Any:
     """0, 1, 2 and so on, as int32."""
     vector = _Vector(types.int32, count.literal_value)
@@ -187,7 +207,7 @@ def lane_numbers(typing: Any, count: Any) -> Any:
     return vector(count), lower
 
 
-@intrinsic
+@_instruction
 def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         other = _as_vector(context, builder, arguments[2], otherwise, chosen)
@@ -196,7 +216,7 @@ def where(typing: Any, flags: Any, chosen: Any, otherwise: Any) -> Any:
     return chosen(flags, chosen, otherwise), lower
 
 
-@intrinsic
+@_instruction
 def pick(typing: Any, vector: Any, places: Any) -> Any:
     """Of eight int32 lanes, those at these places."""
 
@@ -214,7 +234,7 @@ def pick(typing: Any, vector: Any, places: Any) -> Any:
     return vector(vector, places), lower
 
 
-@intrinsic
+@_instruction
 def as_floats(typing: Any, integers: Any) -> Any:
     vector = _Vector(types.float32, integers.count)
 
@@ -224,7 +244,7 @@ def as_floats(typing: Any, integers: Any) -> Any:
     return vector(integers), lower
 
 
-@intrinsic
+@_instruction
 def largest(typing: Any, vector: Any) -> Any:
     """The largest lane, of int32 or float32. Floats are ordered truly only from zero up."""
 

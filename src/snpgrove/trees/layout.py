@@ -72,11 +72,10 @@ class Work(NamedTuple):
     histogram: Array  # (outputs, 256, 4) float64
 
 
-def as_features(binned: Binned, factors: Floats | None = None) -> Features:
-    factors = np.ones(len(binned.sizes)) if factors is None else factors
-    arrays = binned.codes, binned.sizes, binned.means, factors
+def as_features(binned: Binned) -> Features:
+    arrays = binned.codes, binned.sizes, binned.means, np.ones(len(binned.sizes))
     # Strided or read-only arrays would make Numba compile every kernel again.
-    return Features(*(np.require(array, requirements="CW") for array in arrays))
+    return Features(*(np.require(array, requirements=["C", "W"]) for array in arrays))
 
 
 def new_work(features: Features, outputs: int, random: np.random.Generator) -> Work:
@@ -121,7 +120,8 @@ class Trees:
 
     def gains(self, features: int) -> Floats:
         """Each feature's gains, summed over all trees."""
-        return np.bincount(self.nodes["feature"] + 1, self.nodes["gain"], features + 1)[1:]
+        sums = np.bincount(self.nodes["feature"] + 1, self.nodes["gain"], features + 1)
+        return sums[1:].astype(np.float64)  # NumPy gives integers when there is no node
 
     def parents(self) -> Indices:
         """Each node's parent as an index into `nodes`, or NONE for a root."""

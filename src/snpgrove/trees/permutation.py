@@ -4,7 +4,7 @@ A sample is walked again only from a node of its own path where its donor's code
 way, so the work does not grow with the number of features.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -122,7 +122,7 @@ def _set_range(forks: Array, visited: Array, index: int, above: int, code: int) 
 
 @routine
 def _pass_node(
-    scored: Scored, donors: Donors, visit: Array, places: Array, walkers: Array, count: int
+    scored: Scored, donors: Donors, visit: Any, places: Array, walkers: Array, count: int
 ) -> tuple[int, int]:
     """Partition the node's samples, and add a walker for each whose donor first turns away here."""
     fork = scored.forks[visit.node]

@@ -68,9 +68,7 @@ def _compact(nodes: Array, starts: Array, forks: Array) -> None:
         for index in range(starts[tree], starts[tree + 1]):
             node, fork = nodes[index], forks[index]
             inner = node.left != NONE
-            fork.feature, fork.bin = (
-                (node.feature, np.int64(node.bin)) if inner else (np.int32(0), 255)
-            )
+            fork.feature, fork.bin = max(node.feature, 0), node.bin if inner else 255
             fork.left, fork.moves = starts[tree] + node.left if inner else index, inner
 
 

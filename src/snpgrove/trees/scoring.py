@@ -5,7 +5,7 @@ stands for the rows whose code of one feature is above one bin. Its sums over th
 in a tally for a large node, and packed into a single number for a small one.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Totals(NamedTuple):
 
     sum: int
     weight: int
-    count: int
+    rows: int
     min_leaf_size: int
 
 
@@ -76,7 +76,7 @@ def packed_gains(packed: Lanes, totals: Totals) -> Lanes:
 
 @routine
 def _leaves_fit(counts: Lanes, totals: Totals) -> Lanes:
-    return (counts >= totals.min_leaf_size) & (totals.count - totals.min_leaf_size >= counts)
+    return (counts >= totals.min_leaf_size) & (totals.rows - totals.min_leaf_size >= counts)
 
 
 @routine
@@ -92,7 +92,7 @@ def score_tally(
 ) -> float:
     """Write these columns' gains over the node's weight, and return the largest."""
     best, mean = repeat(NO_GAIN, WIDE), totals.sum / totals.weight
-    counts = tally[COUNT if totals.min_leaf_size > 1 and totals.count < totals.weight else WEIGHT]
+    counts = tally[COUNT if totals.min_leaf_size > 1 and totals.rows < totals.weight else WEIGHT]
     if totals.min_leaf_size == 1:
         totals = Totals(totals.sum, totals.weight, totals.weight, 1)
     for first in range(start - start % WIDE, stop, WIDE):
@@ -114,7 +114,7 @@ def within(first: int, start: int, stop: int) -> Lanes:
 
 
 @routine
-def tallied_line_gain(tally: Array, first: int, means: Array, totals: Any) -> float:
+def tallied_line_gain(tally: Array, first: int, means: Array, totals: Totals) -> float:
     """Like a gain of `score_tally`, for a line through one feature's bins at the root."""
     product = level = square = below = 0.0
     for code in range(1, len(means)):

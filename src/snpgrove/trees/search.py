@@ -16,16 +16,20 @@ from snpgrove.trees.byte_search import ByteSearch, search_bytes
 from snpgrove.trees.exact import search_exactly
 from snpgrove.trees.layout import Features
 
+# Narrower windows find only used-up features more often than free draws do, and end trees early.
+NARROWEST_WINDOW = 16
+
 Search = ByteSearch | WindowSearch | FullSearch | None  # None is the exact search
+_AS_ROUTINE: Any = {"_nrt": False, "error_model": "numpy"}
 _ROUTINES = {ByteSearch: search_bytes, WindowSearch: search_window, FullSearch: search_all}
 
 
 def search_node(*arguments: Any) -> None:
     """In a kernel: set a node's feature, bin and gain, by the routine for this type of search."""
-    raise NotImplementedError
+    raise TypeError("search_node can be called only from a kernel")
 
 
-@overload(search_node, jit_options={"_nrt": False, "error_model": "numpy"}, strict=False)
+@overload(search_node, jit_options=_AS_ROUTINE, strict=False)
 def _select(search: Any, features: Any, sample: Any, rules: Any, work: Any, node: Any) -> Any:
     return search_exactly if search is types.none else _ROUTINES[search.instance_class]
 
@@ -33,7 +37,7 @@ def _select(search: Any, features: Any, sample: Any, rules: Any, work: Any, node
 def forest_search(
     features: Features, mtry: int, exact: bool, random: np.random.Generator
 ) -> Search:
-    if exact or not suits_bits(features):
+    if exact or mtry < NARROWEST_WINDOW or not suits_bits(features):
         return _search_without_bits(features, exact)
     order = random.permutation(len(features.sizes))
     return WindowSearch(bit_table(features, np.concatenate([order, order[:mtry]])))

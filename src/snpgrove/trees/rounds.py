@@ -1,0 +1,191 @@
+"""The rounds of boosting: gradients, a bag, a tree, and Newton steps."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from snpgrove.arrays import Array
+from snpgrove.jit import kernel, routine
+from snpgrove.trees.chance import random_below
+from snpgrove.trees.exact import best_of_feature
+from snpgrove.trees.grower import centre, grow_tree, open_node
+from snpgrove.trees.layout import (
+    NONE,
+    Features,
+    Rules,
+    Sample,
+    Work,
+)
+from snpgrove.trees.search import Search
+
+MAX_ODDS = 1e100
+
+
+class Model(NamedTuple):
+    """The fit so far, and how it is moved."""
+
+    truth: Array
+    state: Array  # (samples,) the current prediction, or its odds
+    bernoulli: bool
+    shrinkage: float
+    bag_size: int
+    track_oob: bool
+    leaves: Array  # (samples,) int32 scratch
+    steps: Array  # float64 scratch, for each node or bin
+
+
+@kernel
+def root_gains(
+    features: Features,
+    sample: Sample,
+    rules: Rules,
+    work: Work,
+    nodes: Array,
+    value: Array,
+    gains: Array,
+) -> None:
+    """Each feature's exact best gain at the root; negative where it cannot split."""
+    open_node(sample, nodes[0], value, 0, len(sample.rows), 0)
+    if centre(sample, rules, work, nodes[0], value):
+        for feature in range(len(gains)):
+            gains[feature], _ = best_of_feature(
+                features, feature, sample.rows, rules, work, nodes[0]
+            )
+
+
+@kernel
+def boost(
+    search: Search,
+    features: Features,
+    sample: Sample,
+    rules: Rules,
+    work: Work,
+    model: Model,
+    nodes: Array,
+    values: Array,
+    starts: Array,
+) -> tuple[int, float]:
+    """Add trees; return their number, and their summed fall in out-of-bag deviance."""
+    fall = 0.0
+    bag = Sample(sample.outcome, sample.weights, sample.copies, sample.rows[: model.bag_size])
+    for done in range(len(starts) - 1):
+        _set_gradients(model, sample.outcome[0])
+        _draw_bag(work.random, sample.rows, model.bag_size)
+        start = starts[done]
+        size = grow_tree(search, features, bag, rules, work, nodes[start:], values[start:])
+        tree, steps = nodes[start : start + size], values[start : start + size, 0]
+        if tree[0].feature == NONE:
+            return done, fall
+        if size == 1:
+            size = _fit_line(features, bag, model, tree[0], steps)
+        else:
+            _fit_leaves(features, bag, model, tree, steps)
+        if model.bernoulli:  # odds are multiplied: one exponential for a leaf, none for a sample
+            for leaf in range(size):
+                model.steps[leaf] = np.exp(model.steps[leaf])
+        if model.track_oob:
+            fall += _deviance_fall(model, sample.weights, sample.rows[model.bag_size :])
+        _take_steps(model)
+        starts[done + 1] = start + len(tree)
+    return len(starts) - 1, fall
+
+
+@routine
+def _set_gradients(model: Model, gradients: Array) -> None:
+    for row in range(len(gradients)):
+        state = model.state[row]
+        gradients[row] = model.truth[row] - (state / (1 + state) if model.bernoulli else state)
+
+
+@routine
+def _draw_bag(random: Array, rows: Array, size: int) -> None:
+    """Put a sample without replacement first, in order, and the other rows after it."""
+    taken, last = 0, len(rows) - 1
+    for row in range(len(rows)):
+        rows[np.uint32(taken)] = rows[np.uint32(last)] = row
+        chosen = size == len(rows) or random_below(random, len(rows) - row) < size - taken
+        taken += chosen
+        last -= 1 - chosen
+
+
+@routine
+def _curvature(model: Model, row: int) -> float:
+    odds = model.state[np.uint32(row)]
+    return odds / ((1 + odds) * (1 + odds)) if model.bernoulli else 1.0
+
+
+@routine
+def _fit_leaves(features: Features, bag: Sample, model: Model, tree: Array, steps: Array) -> None:
+    """Give each leaf its Newton step, and find every sample's leaf."""
+    leaves = model.leaves
+    for row in range(len(leaves)):
+        leaves[row] = 0
+    for index in range(len(tree)):
+        node = tree[index]
+        steps[index] *= model.shrinkage
+        if node.left != NONE:
+            codes, cut, left = features.codes[node.feature], node.bin, node.left
+            for row in range(len(leaves)):
+                leaves[row] += (leaves[row] == index) * (left - index + (codes[row] > cut))
+        elif model.bernoulli:
+            curvature = 0.0
+            for row in bag.rows[node.start : node.stop]:
+                curvature += bag.weights[np.uint32(row)] * _curvature(model, row)
+            steps[index] *= node.weight / curvature
+        model.steps[index] = steps[index]
+
+
+@routine
+def _fit_line(features: Features, bag: Sample, model: Model, node: Any, steps: Array) -> int:
+    """Fit the root's line by a Newton step. Each bin acts as a leaf; returns their number."""
+    codes, means = features.codes[node.feature], features.means[node.feature]
+    total = first = second = level = product = 0.0
+    for row in bag.rows:
+        position = np.float64(means[codes[row]]) - means[0]
+        curvature = bag.weights[row] * _curvature(model, row)
+        pull = bag.weights[row] * bag.outcome[0, row]
+        total += curvature
+        first += curvature * position
+        second += curvature * position * position
+        level += pull
+        product += pull * position
+    spread = second - first * first / total
+    slope = (product - level * first / total) / spread if spread > 0 else 0.0
+    node.slope = model.shrinkage * slope
+    steps[0] = model.shrinkage * ((level - slope * first) / total - slope * means[0])
+    for code in range(features.sizes[node.feature]):
+        model.steps[code] = steps[0] + node.slope * means[code]
+    for row in range(len(codes)):
+        model.leaves[row] = codes[row]
+    return features.sizes[node.feature]
+
+
+@routine
+def _deviance_fall(model: Model, weights: Array, rows: Array) -> float:
+    """Likelihood ratios of equal weight are multiplied, so that few logarithms are taken."""
+    fall = total = weight = 0.0
+    ratio = 1.0
+    for row in rows:
+        step, state = model.steps[np.uint32(model.leaves[row])], model.state[row]
+        total += weights[row]
+        if not model.bernoulli:
+            fall += weights[row] * step * (2 * (model.truth[row] - state) - step)
+            continue
+        if weights[row] != weight or not 1 / MAX_ODDS < ratio < MAX_ODDS:
+            fall, weight, ratio = fall + 2 * weight * np.log(ratio), weights[row], 1.0
+        moved, case = _moved_odds(state, step), model.truth[row]
+        ratio *= (1 + state) / (1 + moved) * (case * moved / state + (1 - case))
+    return (fall + 2 * weight * np.log(ratio)) / total
+
+
+@routine
+def _moved_odds(odds: float, factor: float) -> float:
+    return min(max(odds * factor, 1 / MAX_ODDS), MAX_ODDS)
+
+
+@routine
+def _take_steps(model: Model) -> None:
+    state, steps = model.state, model.steps
+    for row in range(len(state)):
+        step = steps[np.uint32(model.leaves[row])]
+        state[row] = _moved_odds(state[row], step) if model.bernoulli else state[row] + step
