@@ -1,6 +1,7 @@
 """The whole analysis: read, find ancestry, plan subsets, then scan and assess each trait."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -150,10 +151,13 @@ def _overall_results(
     cohort: Cohort, results: dict[str, TraitResult], seed: int
 ) -> dict[str, TraitResult]:
     """One ranking for each categorical trait, over its classes."""
-    overall = {}
-    for parent, stem in {t.parent: t.parent_stem for t in cohort.traits if t.parent}.items():
-        classes = {
-            t.case_label: results[t.name].variants for t in cohort.traits if t.parent == parent
-        }
-        overall[parent] = TraitResult(parent, stem, overall_table(classes, seed))
-    return overall
+    classes: dict[tuple[str, str], dict[str, pd.DataFrame]] = defaultdict(dict)
+    for trait in cohort.traits:
+        if trait.parent and trait.parent_stem and trait.case_label:
+            classes[trait.parent, trait.parent_stem][trait.case_label] = results[
+                trait.name
+            ].variants
+    return {
+        name: TraitResult(name, stem, overall_table(tables, seed))
+        for (name, stem), tables in classes.items()
+    }

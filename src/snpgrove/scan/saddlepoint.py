@@ -1,6 +1,7 @@
 """Saddlepoint tails of score statistics, for skewed traits and unbalanced cases."""
 
 import math
+from typing import Any
 
 import numpy as np
 from scipy.special import log_ndtr
@@ -79,7 +80,7 @@ def _fill_deviates(
 
 
 @kernel
-def _largest_size(column: Floats) -> np.float32:
+def _largest_size(column: Floats) -> Any:
     # Without their signs, floats order as their bits do, and an integer maximum vectorises.
     bits, most = column.view(np.int32), 1 << 23
     for sample in range(len(bits)):
@@ -88,15 +89,17 @@ def _largest_size(column: Floats) -> np.float32:
 
 
 @kernel
-def _pool(column: Floats, reach: Floats, classes: Indices, counts: Floats, values: Floats) -> None:
+def _pool(
+    column: Floats, reach: np.float32, classes: Indices, counts: Floats, values: Floats
+) -> None:
     scale = np.float32(CELLS / 2.001 / (reach + 1e-30))
     for group in range(len(counts)):
         for cell in range(CELLS):
             counts[group, cell], values[group, cell] = 0.0, 0.0
     for sample in range(len(column)):
-        group, place = np.uint32(classes[sample]), np.uint32((column[sample] + reach) * scale)
-        counts[group, place] += 1.0
-        values[group, place] += column[sample]
+        own, place = np.uint32(classes[sample]), np.uint32((column[sample] + reach) * scale)
+        counts[own, place] += 1.0
+        values[own, place] += column[sample]
     for group in range(len(counts)):
         for cell in range(CELLS):
             values[group, cell] /= max(counts[group, cell], 1.0)

@@ -24,7 +24,7 @@ def _fill_centred(block: Array, additive: Floats, heterozygous: Floats) -> None:
     for variant in range(len(block)):
         row, counts, mixed = block[variant], additive[variant], heterozygous[variant]
         # Integer sums vectorise without changing the order of floating-point additions.
-        count_total, mixed_total, observed = 0, 0, 0
+        count_total, mixed_total, observed = np.int64(0), np.int64(0), np.int64(0)
         for sample in range(len(row)):
             value = np.float32(row[sample])
             observed += value >= zero

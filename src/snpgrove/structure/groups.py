@@ -47,7 +47,7 @@ def chromosome_groups(chromosomes: Indices, markers: Indices) -> Groups:
 def _windows(markers: Indices, start: int, first: int, last: int) -> list[list[int]]:
     """Each window also leaves out its flanks, whose markers would tag a locus at its edge."""
     count = min(last - first, math.ceil((last - first) / (WINDOW * len(markers))))
-    edges = first + np.arange(count + 1) * (last - first) // count
+    edges = [first + step * (last - first) // count for step in range(count + 1)]
     flank = (last - first) // (4 * count)
     return [
         [start if low == first else markers[low], max(first, low - flank), min(last, high + flank)]

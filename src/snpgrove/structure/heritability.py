@@ -92,7 +92,7 @@ def _quadratures(diagonals: Floats, lengths: Floats, degrees: int) -> tuple[_Mea
 
 
 def _maximise(trait: _Measure, trace: _Measure, degrees: int) -> Heritability:
-    mean_value = max(trace.weights @ trace.values / degrees, 1e-12)
+    mean_value = max(float(trace.weights @ trace.values) / degrees, 1e-12)
     ratios = HERITABILITIES / (1 - HERITABILITIES) / mean_value
     log_determinants = np.log1p(np.outer(ratios, trace.values)) @ trace.weights
     squares = (1 / (1 + np.outer(ratios, trait.values))) @ trait.weights

@@ -35,7 +35,7 @@ class ExactInverse:
         scales = ((1 + ratio * spectrum.values) ** -0.5).astype(np.float32)
         markers = kinship.adjustment.apply(kinship.standardised(np.arange(*left_out)))
         if len(markers) > markers.shape[1]:
-            markers = np.linalg.qr(markers, mode="r")  # the same kinship from fewer rows
+            markers = np.asarray(np.linalg.qr(markers, mode="r"))  # the same kinship, fewer rows
         removed = (markers @ spectrum.vectors) * (scales * ratio**0.5)
         factor = np.linalg.cholesky(np.eye(len(removed), dtype=np.float32) - removed @ removed.T)
         update = scipy.linalg.solve_triangular(factor, removed, lower=True).T
