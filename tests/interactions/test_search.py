@@ -188,8 +188,8 @@ def test_in_families_only_the_true_pair_holds(
     monkeypatch.setattr(null_model, "MOST_EXACT_RELATED", most_exact_samples)
     calls, family = families
     codes = centred(calls)
-    values = codes[150] * (0.8 + stream.standard_normal(40)[family])
-    values += codes[550] * (0.7 + 0.9 * codes[850])
+    values = codes[150] * (2 + 2 * stream.standard_normal(40)[family])
+    values += codes[550] * (1 + 1.5 * codes[850])
     values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(1200)
     assert min(ordinary_p(values, calls[150], other) for other in calls[200:500]) < 1e-9
     result = run(calls, values, structure="mixed", pcs=0)

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from snpgrove.arrays import Indices
 from snpgrove.execution.runner import Runner
 from snpgrove.interactions.baseline import Baseline
 from snpgrove.interactions.evidence import Evidence, Verdict, weigh_pair
@@ -10,29 +9,30 @@ from snpgrove.interactions.partners import Pair, Partners
 from snpgrove.interactions.probes import make_probes
 from snpgrove.interactions.proximity import Proximity
 from snpgrove.interactions.relatives import Inflation, least_inflation, measure_inflation
+from snpgrove.interactions.selection import SearchSpace
 from snpgrove.scan.plan import Scan
 
 MOST_GIVEN_PAIRS = 12
 # A pair of leads stands for its two loci unless other tags of them fit this much better.
 LEAD_PREFERENCE = 1.1
 CANDIDATES_IN_TASK = 10
-BYTES_PER_SAMPLE = 1500
+BYTES_PER_SAMPLE = 3000
 
 
 @dataclass(frozen=True)
 class Judge:
     """What an exact test needs."""
 
+    space: SearchSpace
     partners: Partners
     baselines: list[Baseline]
     proximity: Proximity
-    shortlist: Indices
 
     def weigh(self, pair: Pair, given: list[Pair]) -> Evidence:
         first, second = pair
         others = [(self.partners[one], self.partners[other]) for one, other in given]
         sides = self.partners[first], self.partners[second]
-        is_modifier = second >= 0 and second not in self.shortlist
+        is_modifier = second >= 0 and second not in self.space.shortlist
         return weigh_pair(self.baselines, *sides, others, is_modifier=is_modifier)
 
     def same_loci(self, pair: Pair, other: Pair) -> bool:
@@ -47,12 +47,7 @@ class Judge:
 
 
 def significant_pairs(
-    scan: Scan,
-    judge: Judge,
-    candidates: list[Pair],
-    leads: Indices,
-    threshold: float,
-    runner: Runner,
+    scan: Scan, judge: Judge, candidates: list[Pair], runner: Runner
 ) -> dict[Pair, Verdict]:
     starts = range(0, len(candidates), CANDIDATES_IN_TASK)
     results = runner.map(
@@ -66,20 +61,13 @@ def significant_pairs(
         pair: evidence
         for result in results
         for pair, evidence in result.items()
-        if evidence.verdict(least_inflation(scan)).p < threshold
+        if evidence.verdict(least_inflation(scan)).p < judge.space.threshold
     }
     if not promising:
         return {}
     keys = sorted({key for pair in promising for key in pair})
-    inflation = measure_inflation(
-        scan, make_probes(judge.partners, keys, judge.baselines[0]), runner
-    )
-    fits = {
-        pair: evidence.fit() * (LEAD_PREFERENCE if all(key in leads for key in pair) else 1)
-        for pair, evidence in promising.items()
-    }
-    ordered = {pair: promising[pair] for pair in sorted(fits, key=lambda pair: -fits[pair])}
-    return _accept_in_turn(judge, ordered, inflation, threshold)
+    probes = make_probes(judge.partners, keys, judge.baselines[0])
+    return _accept_in_turn(judge, promising, measure_inflation(scan, probes, runner))
 
 
 def _weigh_unlinked(judge: Judge, pairs: list[Pair]) -> dict[Pair, Evidence]:
@@ -87,16 +75,21 @@ def _weigh_unlinked(judge: Judge, pairs: list[Pair]) -> dict[Pair, Evidence]:
 
 
 def _accept_in_turn(
-    judge: Judge, candidates: dict[Pair, Evidence], inflation: Inflation, threshold: float
+    judge: Judge, candidates: dict[Pair, Evidence], inflation: Inflation
 ) -> dict[Pair, Verdict]:
     """A true pair leaks into others that resemble it, so each must hold given those before it."""
+    threshold, leads = judge.space.threshold, set(judge.space.leads)
+    fits = {
+        pair: evidence.fit() * (LEAD_PREFERENCE if leads.issuperset(pair) else 1)
+        for pair, evidence in candidates.items()
+    }
     accepted: dict[Pair, Verdict] = {}
-    for pair, evidence in candidates.items():
+    for pair in sorted(fits, key=lambda pair: -fits[pair]):
         related = [other for other in accepted if judge.shares_chromosome(pair, other)]
         if any(judge.same_loci(pair, other) for other in related):
             continue
         factors = inflation.of(pair)
-        verdict = evidence.verdict(factors)
+        verdict = candidates[pair].verdict(factors)
         if accepted and verdict.p < threshold:
             given = related + [other for other in accepted if other not in related]
             verdict = judge.weigh(pair, given[:MOST_GIVEN_PAIRS]).verdict(factors)

@@ -10,7 +10,7 @@ from snpgrove.arrays import Floats, Indices, Mask
 from snpgrove.execution.runner import Runner
 from snpgrove.interactions.partners import Pair
 from snpgrove.interactions.probes import Probes, inner_products, orthonormalised
-from snpgrove.io.source import BLOCK_CELLS, FEWEST_BLOCK_VARIANTS, blocks
+from snpgrove.io.source import blocks
 from snpgrove.scan.measure import Columns, join_columns
 
 # The screen is approximate, so it passes p-values up to this many times the final threshold.
@@ -20,7 +20,6 @@ WINDOW = 200
 BEST_IN_WINDOW = 2
 MOST_CANDIDATES = 200
 BLOCKS_IN_TASK = 8
-BYTES_PER_BLOCK_CELL = 24
 
 
 @dataclass(frozen=True)
@@ -41,22 +40,17 @@ def find_modifiers(
     probes: Probes, variants: Indices, threshold: float, runner: Runner
 ) -> list[Pair]:
     """Candidates for the exact test, as (the probe's owner, variant)."""
-    n_samples = probes.rows.shape[1]
-    runs = list(blocks(variants, n_samples))
+    runs = list(blocks(variants, probes.rows.shape[1]))
     tasks = [runs[start : start + BLOCKS_IN_TASK] for start in range(0, len(runs), BLOCKS_IN_TASK)]
     results = runner.map(
         _screen_blocks,
         _plan_screen(probes, min(LENIENCY * threshold, 0.5)),
         tasks,
         label="Searching for interactions",
-        task_bytes=block_bytes(n_samples),
+        task_bytes=probes.task_bytes,
     )
     hits = _best_hits(pd.DataFrame(join_columns(results)), probes.owners)
     return list(zip(hits["key"].tolist(), hits["variant"].tolist(), strict=True))
-
-
-def block_bytes(n_samples: int) -> int:
-    return BYTES_PER_BLOCK_CELL * max(BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * n_samples)
 
 
 def _plan_screen(probes: Probes, p_value: float) -> _Screen:

@@ -51,10 +51,6 @@ class Partners:
         adjustment = self.x_adjustment if self.on_x[key] else self.adjustment
         return Partner(codings, codings - adjustment.residuals(codings), np.array([True, False]))
 
-    @property
-    def covariate_keys(self) -> list[int]:
-        return [~place for place in range(len(self.terms))]
-
     def centred_codings(self, variants: Indices) -> Floats:
         """(2, variants, samples), with no adjustment but the mean."""
         centring = Adjustment(self.adjustment.design[:, :1], self.adjustment.directions[:0])

@@ -12,8 +12,11 @@ from snpgrove.arrays import Array, Floats, Indices, Mask
 from snpgrove.interactions.baseline import Baseline
 from snpgrove.interactions.directions import span, supported_directions, without
 from snpgrove.interactions.partners import Partners
+from snpgrove.io.source import block_cells
 from snpgrove.scan.scores import LEAST_ADDITIVE, LEAST_DOMINANCE
 from snpgrove.structure.codings import adjusted_codings
+
+BYTES_PER_BLOCK_CELL = 24  # the calls, and two float32 codings while they are adjusted
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Probes:
     rows: Floats  # float32
     owners: Indices  # each row's partner, by its key
     simple: Mask
+
+    @property
+    def task_bytes(self) -> int:
+        return BYTES_PER_BLOCK_CELL * block_cells(self.rows.shape[1]) + self.rows.nbytes
 
     def scores(self, block: Array) -> tuple[Floats, Floats]:
         """(2, variants, rows): the scores of allele count and dominance, and sandwich variances."""

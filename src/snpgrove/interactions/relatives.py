@@ -11,7 +11,6 @@ import numpy as np
 
 from snpgrove.arrays import Floats, Indices, Mask, evenly_spaced
 from snpgrove.execution.runner import Runner
-from snpgrove.interactions.modifiers import block_bytes
 from snpgrove.interactions.partners import Pair
 from snpgrove.interactions.probes import Probes
 from snpgrove.io.source import blocks
@@ -47,10 +46,8 @@ class Inflation:
 
     def _factors(self, key: int, elsewhere: Mask) -> Floats:
         """(a variant's two directions, the key's codings)."""
-        chosen, places = (
-            self.chi_squares[:, elsewhere][..., self.owners == key],
-            self.places[elsewhere],
-        )
+        chosen = self.chi_squares[..., self.owners == key][:, elsewhere]
+        places = self.places[elsewhere]
         factors = [[_safe_mean(column, places) for column in table.T] for table in chosen]
         return np.maximum(factors, self.least)
 
@@ -61,20 +58,18 @@ def least_inflation(scan: Scan) -> float:
 
 
 def measure_inflation(scan: Scan, probes: Probes, runner: Runner) -> Inflation:
-    background, n_samples = scan.background, probes.rows.shape[1]
+    background, groups = scan.background, scan.background.groups
     references = evenly_spaced(background.kinship.markers, REFERENCE_VARIANTS)
     pieces = runner.map(
         _chi_squares,
         probes,
-        list(blocks(references, n_samples)),
+        list(blocks(references, background.source.n_samples)),
         label="Calibrating interactions",
-        task_bytes=block_bytes(n_samples),
+        task_bytes=probes.task_bytes,
     )
     chi_squares = np.concatenate([np.empty((2, 0, len(probes.rows))), *pieces], axis=1)
-    groups = background.groups
-    return Inflation(
-        groups, groups.of(references), probes.owners, chi_squares, least_inflation(scan)
-    )
+    places = groups.of(references)
+    return Inflation(groups, places, probes.owners, chi_squares, least_inflation(scan))
 
 
 def _chi_squares(probes: Probes, variants: Indices) -> Floats:

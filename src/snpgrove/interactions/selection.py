@@ -1,4 +1,8 @@
-"""The variants that the search starts from. Only main effects choose them."""
+"""The space that is searched. Only main effects choose it, so it does not bias the tests."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,18 +17,58 @@ SHORTLIST = 50
 RUNNER_UP_POOL = 150
 
 
-def choose_leads(analysis: Analysis) -> Indices:
-    """The strongest loci that hold given the stronger ones, best first."""
+@dataclass(frozen=True)
+class SearchSpace:
+    """Each lead and covariate with every variant, and all pairs within the shortlist."""
+
+    variants: Indices
+    leads: Indices  # best first
+    covariates: list[str]
+    shortlist: Indices  # the leads, then the runners-up
+    alpha: float
+
+    @property
+    def anchors(self) -> list[int]:
+        """The keys of the partners that meet every variant."""
+        return self.leads.tolist() + [~place for place in range(len(self.covariates))]
+
+    @property
+    def n_tests(self) -> int:
+        return len(self.anchors) * len(self.variants) + math.comb(len(self.shortlist), 2)
+
+    @property
+    def threshold(self) -> float:
+        return self.alpha / max(self.n_tests, 1)
+
+    def record(self) -> dict[str, Any]:
+        return {
+            "leads": len(self.leads),
+            "covariates": self.covariates,
+            "shortlist": len(self.shortlist),
+            "tests": self.n_tests,
+            "threshold": self.threshold,
+        }
+
+    def describe(self) -> str:
+        return (
+            f"The search covered {self.n_tests:,} pairs: leads ({len(self.leads)}) and covariates "
+            f"({len(self.covariates)}) with every variant, and a shortlist of {len(self.shortlist)}"
+        )
+
+
+def choose_space(cohort: Cohort, analysis: Analysis, covariates: list[str]) -> SearchSpace:
+    """The leads are the strongest loci that hold given the stronger ones."""
     loci = analysis.loci
-    return loci.index[loci["INDEPENDENT"] == "Y"].to_numpy(np.int64)[:MOST_LEADS]
+    leads = loci.index[loci["INDEPENDENT"] == "Y"].to_numpy(np.int64)[:MOST_LEADS]
+    shortlist = np.array([*leads, *_runners_up(cohort, analysis, leads)][:SHORTLIST], np.int64)
+    alpha = analysis.scan.options.alpha
+    return SearchSpace(analysis.assessed["number"], leads, covariates, shortlist, alpha)
 
 
-def choose_shortlist(cohort: Cohort, analysis: Analysis, leads: Indices) -> Indices:
-    """The leads, then one variant from each of the next best clumps."""
+def _runners_up(cohort: Cohort, analysis: Analysis, leads: Indices) -> list[int]:
     numbers, log_p = analysis.assessed["number"], analysis.assessed["log_p"]
     taken = [found.members for found in analysis.clumps if found.lead in leads]
     free = np.flatnonzero(~np.isin(numbers, np.concatenate([leads, *taken])))
     best = free[np.argsort(log_p[free], kind="stable")[:RUNNER_UP_POOL]]
     pool = {"number": numbers[best], "log_p": log_p[best]}
-    runners_up = [found.lead for found in find_clumps(cohort, analysis.scan, pool, 1.0)]
-    return np.array([*leads, *runners_up][:SHORTLIST], np.int64)
+    return [found.lead for found in find_clumps(cohort, analysis.scan, pool, 1.0)]

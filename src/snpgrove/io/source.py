@@ -142,9 +142,14 @@ def as_dosages(block: Array) -> Array:
     return np.where(block >= 0, block, np.float32("nan")).astype(np.float32, copy=False)
 
 
+def block_cells(n_samples: int) -> int:
+    """The most genotypes that one of `blocks` holds."""
+    return max(BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * n_samples)
+
+
 def blocks(variants: Indices, n_samples: int) -> Iterator[Indices]:
     """Consecutive runs of the variants, sized by the data's shape alone."""
-    size = max(FEWEST_BLOCK_VARIANTS, BLOCK_CELLS // n_samples)
+    size = block_cells(n_samples) // n_samples
     for start in range(0, len(variants), size):
         yield variants[start : start + size]
 

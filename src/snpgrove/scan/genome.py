@@ -8,7 +8,7 @@ import numpy as np
 from snpgrove.arrays import Floats, Indices
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import BLOCK_CELLS, FEWEST_BLOCK_VARIANTS
+from snpgrove.io.source import block_cells
 from snpgrove.scan.fits import FitSummary
 from snpgrove.scan.measure import Columns, join_columns
 from snpgrove.scan.plan import Region, Scan, plan_regions
@@ -59,9 +59,8 @@ def scan_genome(scan: Scan, cohort: Cohort, runner: Runner) -> Findings | None:
 
 
 def region_bytes(n_samples: int, regions: list[Region]) -> int:
-    block_cells = max(BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * n_samples)
     longest = max(len(region.variants) for region in regions)
-    return BYTES_PER_BLOCK_CELL * block_cells + 2 * longest * n_samples
+    return BYTES_PER_BLOCK_CELL * block_cells(n_samples) + 2 * longest * n_samples
 
 
 def gather_regions(scan: Scan, regions: list[Region], results: Iterable[RegionResult]) -> Findings:
