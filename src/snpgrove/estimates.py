@@ -34,7 +34,7 @@ TYPICAL_SUBSETS = 3  # that hold a variant, in one round
 
 PROGRAM_BYTES = 350 * MIB  # with its libraries, and while it compiles
 BYTES_PER_SAMPLE = 5000  # mostly the iterations for the axes and the mixed model
-BYTES_PER_KINSHIP_CELL = 28
+BYTES_PER_KINSHIP_CELL = 12
 BYTES_PER_PART_CELL = 4
 BYTES_PER_VARIANT = 400
 BYTES_PER_RESULT = 400  # a variant of one trait
@@ -60,8 +60,8 @@ class Shape:
         )
 
 
-def check_memory(shape: Shape, options: Options, runner: Runner) -> None:
-    """Refuse a job that cannot fit even with one task at a time."""
+def budget_memory(shape: Shape, options: Options, runner: Runner) -> None:
+    """Tell the runner what the job needs, or refuse it if even one task at a time cannot fit."""
     needed = least_memory(shape, options)
     if runner.memory is not None and needed > runner.memory:
         limit = "--memory" if options.memory else "the limit of this machine or job"
@@ -70,18 +70,11 @@ def check_memory(shape: Shape, options: Options, runner: Runner) -> None:
             f"{runner.memory // MIB} MiB. Allow more memory, analyse fewer traits at once, or "
             "scan fewer variants with --chr or --extract."
         )
+    runner.reserve(held_bytes=_held_memory(shape, options), task_bytes=_task_memory(shape, options))
 
 
 def least_memory(shape: Shape, options: Options) -> int:
-    exact = _may_be_mixed(options) and shape.samples <= MOST_EXACT_RELATED
-    return (
-        PROGRAM_BYTES
-        + BYTES_PER_SAMPLE * shape.samples
-        + BYTES_PER_KINSHIP_CELL * exact * shape.samples**2
-        + BYTES_PER_VARIANT * shape.variants
-        + BYTES_PER_RESULT * shape.scanned * shape.traits
-        + _task_memory(shape, options)
-    )
+    return _held_memory(shape, options) + _task_memory(shape, options)
 
 
 def cpu_seconds(shape: Shape, options: Options, *, mixed: bool) -> dict[str, float]:
@@ -103,10 +96,6 @@ def disk_bytes(shape: Shape) -> int:
     """At the fullest, when the results are written and the saved work is not yet removed."""
     for_each_trait = DISK_BYTES_PER_RESULT * shape.scanned + DISK_BYTES_PER_TRAIT
     return shape.traits * for_each_trait + DISK_BYTES_PER_SAMPLE * shape.samples
-
-
-def _may_be_mixed(options: Options) -> bool:
-    return options.structure in ("auto", "mixed")
 
 
 def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path) -> str:
@@ -136,14 +125,35 @@ def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path)
     )
 
 
+def _may_be_mixed(options: Options) -> bool:
+    return options.structure in ("auto", "mixed")
+
+
+def _held_memory(shape: Shape, options: Options) -> int:
+    return (
+        PROGRAM_BYTES
+        + BYTES_PER_SAMPLE * shape.samples
+        + _exact_kinship_memory(shape, options)
+        + BYTES_PER_VARIANT * shape.variants
+        + BYTES_PER_RESULT * shape.scanned * shape.traits
+    )
+
+
 def _task_memory(shape: Shape, options: Options) -> int:
     region = BYTES_PER_BLOCK_CELL * max(BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * shape.samples)
+    region += _exact_kinship_memory(shape, options)
     if uses_decoys(options):
         return region
     held = shape.scanned
     if isinstance(options.subsets, int):
         held = min(held, held * TYPICAL_SUBSETS // options.subsets)
     return max(region, BYTES_PER_PART_CELL * min(held * shape.samples, PART_CELLS))
+
+
+def _exact_kinship_memory(shape: Shape, options: Options) -> int:
+    """Once for the spectrum, and once in each task for its own group's inverse."""
+    is_possible = _may_be_mixed(options) and shape.samples <= MOST_EXACT_RELATED
+    return BYTES_PER_KINSHIP_CELL * shape.samples**2 if is_possible else 0
 
 
 def _tree_rate(shape: Shape, options: Options) -> float:

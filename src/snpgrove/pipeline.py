@@ -12,7 +12,7 @@ import pandas as pd
 from snpgrove.arrays import Indices
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.cohort.model import Cohort
-from snpgrove.estimates import Shape, check_memory, describe_plan
+from snpgrove.estimates import Shape, budget_memory, describe_plan
 from snpgrove.execution.runner import Runner
 from snpgrove.inference.analysis import analyse
 from snpgrove.inference.control import Control, negative_control
@@ -79,7 +79,7 @@ def _run(options: Options, learner: Any = None) -> Result:
         if options.dry_run:
             print(describe_plan(Shape.of(cohort), options, session.runner, session.scratch))
             return Result()
-        check_memory(Shape.of(cohort), options, session.runner)
+        budget_memory(Shape.of(cohort), options, session.runner)
         study = prepare_study(cohort, options, session.runner)
         study = replace(study, genes=genes, learner=learner)
         traits = {trait.name: trait for trait in analyse_traits(study)}

@@ -47,6 +47,15 @@ def test_the_budget_limits_the_tasks_in_flight(monkeypatch, memory, most):
     assert len(done) == 20
 
 
+@pytest.mark.parametrize(("held", "is_serial"), [(801, True), (800, False)])
+def test_reserved_memory_is_not_lent_to_tasks(monkeypatch, held, is_serial):
+    monkeypatch.setattr(threads, "memory_in_use", lambda: 100)
+    runner = Runner(4, memory=1000)
+    runner.reserve(held_bytes=held, task_bytes=100)
+    used = set(runner.map(lambda *_: threading.get_ident(), None, range(5), label=""))
+    assert (used == {threading.get_ident()}) == is_serial
+
+
 def test_a_map_inside_a_task_stays_on_that_thread():
     def outer(runner, _):
         inner = runner.map(lambda *_: threading.get_ident(), None, range(5), label="Inner")

@@ -53,7 +53,8 @@ class Runner:
     ) -> None:
         self.threads = threads
         self.memory = memory  # bytes
-        self._workers = cluster or Threads(threads, memory)
+        self._local = Threads(threads, memory)
+        self._workers = cluster or self._local
         self._checkpoints = checkpoints
         self._share = share
         self._bars = bars
@@ -63,6 +64,13 @@ class Runner:
     def __reduce__(self) -> tuple[Any, ...]:
         """Sent to a worker, it becomes what it is inside any task: serial."""
         return Runner, ()
+
+    def reserve(self, *, held_bytes: int, task_bytes: int) -> None:
+        """Keep memory for what the run will come to hold, and count every task as this large.
+
+        Memory that threads free is seldom returned to the system, so it is no use lending it early.
+        """
+        self._local.reserved, self._local.least_task_bytes = held_bytes, task_bytes
 
     def map(
         self,

@@ -13,10 +13,12 @@ from snpgrove.execution.limits import memory_in_use
 TASKS_PER_THREAD = 3
 
 
-@dataclass(frozen=True)
+@dataclass
 class Threads:
     count: int
     memory: int | None
+    reserved: int = 0  # for what the run will hold outside its tasks
+    least_task_bytes: int = 0
 
     def map(
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], task_bytes: int
@@ -42,7 +44,7 @@ class Threads:
         """How many may be running, or finished and waiting for their turn."""
         if self.count == 1:
             return 1
-        wanted = TASKS_PER_THREAD * self.count
+        wanted, task_bytes = TASKS_PER_THREAD * self.count, max(task_bytes, self.least_task_bytes)
         if self.memory is None or task_bytes == 0:
             return wanted
-        return min(wanted, (self.memory - memory_in_use()) // task_bytes)
+        return min(wanted, (self.memory - max(self.reserved, memory_in_use())) // task_bytes)
