@@ -117,4 +117,4 @@ def _score(baseline: Baseline, tested: Floats, allowed: Floats, allowance: float
     residual /= np.sqrt(baseline.variance(residual, len(extra)))
     leverage = np.minimum(baseline.leverage + np.einsum("ks,ks->s", extra, extra), MOST_LEVERAGE)
     sandwich = (rows * (residual**2 / (1 - leverage))) @ rows.T
-    return Scores(rows @ residual, sandwich, rows.any(axis=1), allowance)
+    return Scores(rows @ residual, sandwich, np.vecdot(rows, rows) > 0, allowance)

@@ -55,7 +55,7 @@ def find_modifiers(
 
 def _plan_screen(probes: Probes, p_value: float) -> _Screen:
     adjustment, keys = probes.partners.adjustment, np.unique(probes.owners)
-    full: Mask = (probes.owners[:, None] == keys) & probes.rows.any(axis=1)[:, None]
+    full = (probes.owners[:, None] == keys) & (np.vecdot(probes.rows, probes.rows) > 0)[:, None]
     members = np.stack([full & probes.simple[:, None], full]).astype(np.float32)
     degrees = np.maximum(members.sum(axis=1) * [[1], [2]], 1)
     # A product with an adjusted probe is one with the adjusted variant, which need not be formed.
@@ -84,8 +84,8 @@ def _passes_roughly(screen: _Screen, variants: Indices) -> Mask:
     scores, loadings = np.split(
         products.reshape(2, len(variants), -1), [len(screen.probes.rows)], 2
     )
-    scores = orthonormalised(scores, inner_products(codings) - inner_products(loadings))
-    return np.any(screen.excess(scores**2) > 0, axis=1)
+    standard = orthonormalised(scores, inner_products(codings) - inner_products(loadings))
+    return np.max(screen.excess(standard**2), axis=1) > 0
 
 
 def _best_hits(hits: pd.DataFrame, owners: Indices) -> pd.DataFrame:

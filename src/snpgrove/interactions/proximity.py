@@ -16,7 +16,7 @@ NEAR = 1_000_000
 # Two variants can share haplotypes while their own r is 0, so their neighbours are compared too.
 FLANK = 10
 FLANK_DEVIATIONS = 4.75  # chance passes this in one of a thousand comparisons of two flanks
-LEAST_FLANK_CORRELATION = 0.05
+FLANK_LIMITS = (0.05, 0.9)  # an |r| below these never links them, and one above always does
 # Between chromosomes only a misplaced variant or a split contig matters, not shared ancestry.
 LEAST_DISTANT_CORRELATION = 0.2
 
@@ -41,10 +41,8 @@ class Proximity:
             return True
         left, right = (self._unit_rows(self._neighbours(variant)) for variant in (first, second))
         # Rare variants' r has long tails, which its own standard error allows for.
-        least = np.maximum(
-            FLANK_DEVIATIONS * np.sqrt(left**2 @ right.T**2), LEAST_FLANK_CORRELATION
-        )
-        return bool(np.any(np.abs(left @ right.T) > np.minimum(least, 0.9)))
+        limits = np.clip(FLANK_DEVIATIONS * np.sqrt(left**2 @ right.T**2), *FLANK_LIMITS)
+        return bool(np.any(np.abs(left @ right.T) > limits))
 
     def _neighbours(self, variant: int) -> Indices:
         place = int(np.searchsorted(self.variants, variant))

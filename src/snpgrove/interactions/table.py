@@ -73,7 +73,7 @@ def covariate_groups(term: Term, samples: Indices) -> tuple[Indices, list[str]]:
     levels, places, counts = np.unique(
         term.values[samples], return_inverse=True, return_counts=True
     )
-    groups = np.arange(len(levels))
+    groups: Indices = np.arange(len(levels))
     if term.labels is None:
         groups = groups if len(levels) <= 3 else _thirds(counts)
         names = [_range_name(levels[groups == group]) for group in np.unique(groups)]
