@@ -11,7 +11,7 @@ from snpgrove.io.labels import sample_frame
 from snpgrove.io.source import ArraySource, Genotypes
 from snpgrove.option_checks import check_options
 from snpgrove.structure.ancestry import find_ancestry
-from snpgrove.structure.background import build_background, kinship_candidates
+from snpgrove.structure.background import build_background, survey_markers
 from snpgrove.structure.null_model import fit_null_model
 
 
@@ -50,6 +50,6 @@ def null_model(calls, values, **keywords):
     options, runner = check_options(bfile=genotypes(calls), pheno=values, **keywords), Runner()
     cohort = load_cohort(options, Path(), runner)
     (trait,), ancestry = cohort.traits, find_ancestry(cohort, options, runner)
-    candidates = kinship_candidates(cohort, options, runner)
-    background = build_background(cohort, trait, ancestry, candidates)
+    markers = survey_markers(cohort, options, runner)
+    background = build_background(cohort, trait, ancestry, markers, options)
     return background, fit_null_model(trait, background, options, runner)

@@ -158,3 +158,70 @@ def test_a_covariate_that_restates_the_trait_is_refused(cohort):
     calls, values = cohort
     with pytest.raises(snpgrove.InputError, match="explain all of trait y"):
         run(calls, (values > 2) * 1, covar=pd.DataFrame({"same": values + (values > 2)}))
+
+
+def test_inbreeding_does_not_pass_for_dominance():
+    rng = np.random.default_rng(4)
+    calls, is_inbred = strangers(rng, N_SAMPLES, 1000, least=0.3), np.arange(N_SAMPLES) < 150
+    made_homozygous = is_inbred & (calls == 1) & (rng.random(calls.shape) < 0.5)
+    calls[made_homozygous] = 2 * rng.integers(2, size=made_homozygous.sum())
+    values = rng.normal(size=N_SAMPLES) - 2.0 * is_inbred
+    assert (run(calls, values, structure="pca").variants["P_GENO"] < 0.01).mean() > 0.1
+    corrected = run(calls, values)
+    assert corrected.record["heterozygosity_covariate"]
+    assert (corrected.variants["P_GENO"] < 0.01).mean() < 0.025
+
+
+@pytest.mark.parametrize("name", ["X", "23"])
+def test_haploid_males_do_not_make_hits_when_sex_is_not_recorded(name):
+    rng = np.random.default_rng(5)
+    calls, is_male = strangers(rng, N_SAMPLES, 400, least=0.3), rng.random(N_SAMPLES) < 0.5
+    calls[300:, is_male] = 2 * rng.binomial(1, calls[300:, is_male] / 2)
+    values = 2.0 * is_male + rng.normal(size=N_SAMPLES)
+    variants = run(calls, values, bfile=genotypes(calls, ("1", "2", "3", name))).variants
+    assert variants["P"][300:].min() > 1e-4
+
+
+def test_a_class_that_ancestry_explains_is_skipped_alone(caplog):
+    rng = np.random.default_rng(6)
+    calls = np.hstack([strangers(rng, 100, 400), strangers(rng, 200, 400)])
+    labels = pd.DataFrame({"y": ["far"] * 100 + ["left", "right"] * 100})
+    result = snpgrove.run(bfile=genotypes(calls), pheno=labels, trait_type="categorical")
+    assert set(result) == {"y", "y.left", "y.right"}
+    assert "explain all of trait y.far" in caplog.text
+
+
+def test_a_small_scan_still_has_a_control_and_resolves_its_trees(cohort):
+    result = run(*cohort, extract=["v10", "v300"])
+    assert result.record["negative_control"]["passed"] is not None
+    assert result.variants["P_TREES"][0] < 1e-10
+
+
+def test_small_chromosomes_are_not_favoured_when_each_has_its_own_outcome():
+    rng = np.random.default_rng(7)
+    calls = strangers(rng, 300, 1000)
+    source = genotypes(calls, tuple("1111222233334444" + "5678"))
+    options = {"structure": "mixed", "maf_correction": "none", "subsets": "off", "trees": 100}
+    variants = run(calls, rng.normal(size=300), bfile=source, **options).variants
+    assert variants["IMPORTANCE"][800:].mean() < 1.3 * variants["IMPORTANCE"][:800].mean()
+
+
+def test_a_shortlist_of_unnamed_variants_can_be_extracted(cohort):
+    source = genotypes(cohort[0])
+    source.variants["ID"] = "."
+    names = run(*cohort, bfile=source).shortlist(2)
+    assert sorted(names) == ["1:11000000:A:C", "1:12000000:A:C"]
+    assert run(*cohort, bfile=source, extract=names).variants["POS"].tolist() == [11e6, 12e6]
+
+
+def test_files_left_by_another_run_are_kept_and_named(cohort, tmp_path, caplog):
+    run(*cohort, out=tmp_path / "scan", shortlist=2)
+    assert "another run" not in caplog.text
+    run(*cohort, out=tmp_path / "scan", seed=2)
+    assert "scan.y.shortlist.txt came from another run" in (tmp_path / "scan.log").read_text()
+    assert (tmp_path / "scan.y.shortlist.txt").exists()
+
+
+def test_four_samples_give_a_result(cohort, tmp_path):
+    calls, values = cohort
+    assert run(calls[:, :4].copy(), values[:4], out=tmp_path / "scan").loci.empty

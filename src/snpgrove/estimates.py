@@ -9,9 +9,9 @@ from pathlib import Path
 
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
-from snpgrove.execution.limits import MIB
+from snpgrove.execution.limits import MIB, available_threads
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import BLOCK_CELLS, FEWEST_BLOCK_VARIANTS
+from snpgrove.io.source import block_cells
 from snpgrove.options import Options
 from snpgrove.scan.genome import BYTES_PER_BLOCK_CELL
 from snpgrove.scan.plan import N_DECOYS, uses_decoys
@@ -23,12 +23,13 @@ from snpgrove.structure.null_model import MOST_EXACT_RELATED
 
 # Seconds for each genotype that a stage visits.
 ANCESTRY_RATE = 28e-9
-CONTROL_RATE = 25e-9
 SCAN_RATE = 9e-9
-MIXED_RATE = 80e-9
+MIXED_RATE = 60e-9
 TREE_RATES = {"gbm": 0.2e-9, "rf": 10e-9}  # in one tree, among the variants tried at a node
 SECONDS_TO_START = 2.0
-SECONDS_PER_VARIANT = 15e-6  # of each trait's tables
+SECONDS_PER_COLUMN = 12e-6  # to test a variant or decoy, however few the samples
+SECONDS_PER_ROW = 6e-6
+SERIAL_STAGE = "Tables and reports"
 TYPICAL_TREES = 500
 TYPICAL_SUBSETS = 3  # that hold a variant, in one round
 
@@ -83,12 +84,15 @@ def cpu_seconds(shape: Shape, options: Options, *, mixed: bool) -> dict[str, flo
     markers = min(shape.variants, max(MARKER_CELLS // samples, MARKER_LIMITS[0]))
     kinship = samples * min(shape.variants, MOST_MARKERS)
     columns = shape.scanned + N_DECOYS * uses_decoys(options)
+    scan = columns * (SECONDS_PER_COLUMN + SCAN_RATE * samples)
+    # The control's trait is polygenic, so it takes a mixed model wherever one is allowed.
+    control = kinship * (MIXED_RATE if options.may_be_mixed else SCAN_RATE)
     return {
         "Ancestry and LD subsets": ANCESTRY_RATE * samples * markers,
         "Mixed models": MIXED_RATE * kinship * traits * mixed,
-        "Scan": traits * samples * (SCAN_RATE * columns + _tree_rate(shape, options)),
-        "Negative controls": CONTROL_RATE * kinship * shape.backgrounds,
-        "Tables and reports": SECONDS_TO_START + SECONDS_PER_VARIANT * shape.scanned * traits,
+        "Scan": traits * (scan + samples * _tree_rate(shape, options)),
+        "Negative controls": control * shape.backgrounds,
+        SERIAL_STAGE: SECONDS_TO_START + SECONDS_PER_ROW * shape.scanned * traits,
     }
 
 
@@ -100,12 +104,12 @@ def disk_bytes(shape: Shape) -> int:
 
 def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path) -> str:
     """The text of --dry-run. By now, any packed copy of the genotypes is in `scratch`."""
-    stages = cpu_seconds(shape, options, mixed=_may_be_mixed(options))
-    least = sum(cpu_seconds(shape, options, mixed=options.structure == "mixed").values())
-    most = sum(stages.values())
-    time = _duration(least / runner.threads)
-    if most > least:
-        time += f", or {_duration(most / runner.threads)} if the traits need mixed models"
+    stages = cpu_seconds(shape, options, mixed=options.may_be_mixed)
+    cores = min(runner.threads, available_threads())
+    time = _wall_time(stages, cores)
+    if options.structure == "auto":
+        unmixed = _wall_time(cpu_seconds(shape, options, mixed=False), cores)
+        time = f"{unmixed}, or {time} if the traits need mixed models"
     memory = least_memory(shape, options)
     wanted = memory + (runner.threads - 1) * _task_memory(shape, options)
     budget = runner.memory or wanted
@@ -115,7 +119,7 @@ def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path)
             f"Plan (samples {shape.samples:,}; variants to scan {shape.scanned:,}; traits "
             f"{shape.traits}; model {options.model}; structure {options.structure})",
             *(f"  {stage:<26}{_duration(cost)} of CPU" for stage, cost in stages.items() if cost),
-            f"Time: about {time} (threads {runner.threads})",
+            f"Time: about {time} (cores {cores})",
             f"Memory: about {_size(max(memory, min(wanted, budget)))}, and at least "
             f"{_size(memory)}; the budget is {_size(budget)}"
             + ", which is too small"
@@ -123,10 +127,6 @@ def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path)
             f"Disk: about {_size(disk_bytes(shape) + packed)} while running",
         ]
     )
-
-
-def _may_be_mixed(options: Options) -> bool:
-    return options.structure in ("auto", "mixed")
 
 
 def _held_memory(shape: Shape, options: Options) -> int:
@@ -140,7 +140,7 @@ def _held_memory(shape: Shape, options: Options) -> int:
 
 
 def _task_memory(shape: Shape, options: Options) -> int:
-    region = BYTES_PER_BLOCK_CELL * max(BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * shape.samples)
+    region = BYTES_PER_BLOCK_CELL * block_cells(shape.samples)
     region += _exact_kinship_memory(shape, options)
     if uses_decoys(options):
         return region
@@ -152,7 +152,7 @@ def _task_memory(shape: Shape, options: Options) -> int:
 
 def _exact_kinship_memory(shape: Shape, options: Options) -> int:
     """Once for the spectrum, and once in each task for its own group's inverse."""
-    is_possible = _may_be_mixed(options) and shape.samples <= MOST_EXACT_RELATED
+    is_possible = options.may_be_mixed and shape.samples <= MOST_EXACT_RELATED
     return BYTES_PER_KINSHIP_CELL * shape.samples**2 if is_possible else 0
 
 
@@ -166,6 +166,11 @@ def _tree_rate(shape: Shape, options: Options) -> float:
         mtry = options.mtry or math.sqrt(shape.scanned)
         tried = mtry * shape.scanned if mtry < 1 else mtry
     return TREE_RATES[options.model] * (options.trees or TYPICAL_TREES) * tried * repeats
+
+
+def _wall_time(stages: dict[str, float], cores: int) -> str:
+    serial = stages[SERIAL_STAGE]
+    return _duration(serial + (sum(stages.values()) - serial) / cores)
 
 
 def _duration(seconds: float) -> str:

@@ -38,10 +38,13 @@ def flag_name(name: str) -> str:
 def check_options(**keywords: Any) -> Options:
     """Options from the keywords that a user gave. None means not given."""
     given = {name: _parse(name, value) for name, value in keywords.items() if value is not None}
+    asked_for_axes = given.get("pcs", "auto") not in ("auto", 0)
     if preset := given.get("preset"):
         given = PRESETS[preset] | given
         given = _PRESET_MODELS.get((preset, given["model"]), {}) | given
     options = Options(**given)
+    if asked_for_axes and options.structure == "none":
+        raise InputError("--pcs has no effect under --structure none. Add --structure pca.")
     _check_model(options)
     return options
 

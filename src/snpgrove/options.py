@@ -140,4 +140,8 @@ class Options:
     scheduler: Any = _option(None, "Running", "Run on a Dask cluster.", metavar="ADDRESS")
     prepare: bool = _option(False, "Running", "Job array: do the shared stages only.", "switch")
     part: str | None = _option(None, "Running", "Job array: compute one share.", metavar="I/N")
+
+    @property
+    def may_be_mixed(self) -> bool:
+        return self.structure in ("auto", "mixed")
 # fmt: on

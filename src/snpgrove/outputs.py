@@ -1,12 +1,17 @@
 """The files of a run."""
 
+import glob
 import json
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
+from snpgrove.cohort.genome import some_of
 from snpgrove.io.writers import write_table
 from snpgrove.options import Options
 from snpgrove.results import Result, TraitResult
+
+logger = logging.getLogger(__name__)
 
 
 def write_outputs(result: Result, prefix: str, options: Options) -> list[Path]:
@@ -18,7 +23,23 @@ def write_outputs(result: Result, prefix: str, options: Options) -> list[Path]:
     ]
     text = json.dumps(result.record, indent=2, allow_nan=False)
     Path(f"{prefix}.json").write_text(text + "\n", encoding="utf-8")
-    return [Path(f"{options.out}.{suffix}").expanduser() for suffix in (*suffixes, "json", "log")]
+    out = Path(str(options.out)).expanduser()
+    paths = [Path(f"{out}.{suffix}") for suffix in (*suffixes, "json", "log")]
+    _name_leftovers(out, paths)
+    return paths
+
+
+def _name_leftovers(out: Path, written: list[Path]) -> None:
+    """An earlier run's other results are the user's to keep, but must not pass for this run's."""
+    found = {path.name for path in out.parent.glob(f"{glob.escape(out.name)}.*")}
+    found -= {path.name for path in written}
+    longer_prefixes = tuple(name.removesuffix("json") for name in found if name.endswith(".json"))
+    results = [name for name in found if name.endswith((".variants.tsv", ".shortlist.txt"))]
+    if left := sorted(name for name in results if not name.startswith(longer_prefixes)):
+        logger.warning(
+            f"{some_of(left)} came from another run, which {out.name}.log and {out.name}.json do "
+            "not describe. Give each run its own --out."
+        )
 
 
 def _write_trait(trait: TraitResult, stem: str, options: Options) -> Iterator[str]:

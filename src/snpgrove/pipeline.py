@@ -3,13 +3,12 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import pandas as pd
 
-from snpgrove.arrays import Indices
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.cohort.model import Cohort
 from snpgrove.estimates import Shape, budget_memory, describe_plan
@@ -31,7 +30,8 @@ from snpgrove.scan.genome import scan_genome
 from snpgrove.scan.plan import Scan, plan_scan, plan_subsets
 from snpgrove.session import open_session
 from snpgrove.structure.ancestry import Ancestry, find_ancestry
-from snpgrove.structure.background import background_key, build_background, kinship_candidates
+from snpgrove.structure.background import Markers, background_key, build_background, survey_markers
+from snpgrove.structure.fixed_effects import with_testable_traits
 from snpgrove.structure.null_model import describe_null_model, fit_null_model
 from snpgrove.structure.outliers import without_outliers
 
@@ -47,7 +47,8 @@ class Study:
     cohort: Cohort
     ancestry: Ancestry
     subsets: Subsets
-    kinship_candidates: Indices
+    markers: Markers
+    controls: dict[str, Control] = field(default_factory=dict)  # by the background's key
     genes: Genes | None = None
     learner: Any = None
 
@@ -83,12 +84,12 @@ def _run(options: Options, learner: Any = None) -> Result:
         study = prepare_study(cohort, options, session.runner)
         study = replace(study, genes=genes, learner=learner)
         traits = {trait.name: trait for trait in analyse_traits(study)}
-        if len(traits) < len(cohort.traits):  # this job of an array has done its share
+        if len(traits) < len(study.cohort.traits):  # this job of an array has done its share
             return Result()
         record = run_record(options, cohort, study.ancestry, study.subsets, session.fingerprints)
         traits = {name: replace(trait, run_record=record) for name, trait in traits.items()}
         record["traits"] = {name: trait.record for name, trait in traits.items()}
-        result = Result(traits | _overall_results(cohort, traits, options.seed), record)
+        result = Result(traits | _overall_results(study.cohort, traits, options.seed), record)
         if options.out is not None:
             with session.publishing() as prefix:
                 result.files.extend(write_outputs(result, prefix, options))
@@ -99,14 +100,15 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
     ancestry = runner.stage("ancestry", partial(find_ancestry, cohort, options, runner))
     if options.remove_outliers:
         cohort = without_outliers(cohort, ancestry.outliers)
+    cohort = with_testable_traits(cohort, ancestry, options)
     subsets = runner.stage("subsets", partial(plan_subsets, cohort, ancestry, options, runner))
-    candidates = runner.stage("markers", partial(kinship_candidates, cohort, options, runner))
-    return Study(options, runner, cohort, ancestry, subsets, candidates)
+    markers = runner.stage("markers", partial(survey_markers, cohort, options, runner))
+    cohort = replace(cohort, on_x=markers.heterozygosity.on_x)
+    return Study(options, runner, cohort, ancestry, subsets, markers)
 
 
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
-    cohort, runner = study.cohort, study.runner
-    controls: dict[str, Control] = {}
+    cohort, runner, controls = study.cohort, study.runner, study.controls
     for scan in _scans(study):
         findings = scan_genome(scan, cohort, runner)
         if findings is None:
@@ -137,12 +139,12 @@ def _scans(study: Study) -> Iterator[Scan]:
     background = None
     for trait in cohort.traits:
         if background is None or background.key != background_key(trait):
-            background = build_background(cohort, trait, study.ancestry, study.kinship_candidates)
+            background = build_background(cohort, trait, study.ancestry, study.markers, options)
         fit = partial(fit_null_model, trait, background, options, runner)
         null = runner.stage(f"null-{trait.name}", fit)
         if null.needs_spectrum:
             background.decompose(runner)
-        logger.info(f"{trait.name}: {describe_null_model(null)}")
+        logger.info(f"{trait.name}: {describe_null_model(null, background, options)}")
         scan = plan_scan(trait, background, null, study.subsets, options, len(cohort.scanned))
         yield replace(scan, learner=study.learner)
 

@@ -58,6 +58,7 @@ def trait_record(analysis: Analysis, control: Control, pairs: pd.DataFrame) -> d
         "covariates": list(trait.covariate_names),
         "structure": null.structure,
         "trait_link": "identity" if null.binomial_variance is None else "logit",
+        "heterozygosity_covariate": scan.background.adjusts_heterozygosity,
         "kinship_excess": null.kinship_excess,
         "heritability": None if null.heritability is None else null.heritability.share,
         "exact_mixed_model": null.needs_spectrum,

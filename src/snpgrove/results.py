@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from snpgrove.cohort.genome import listed_names
 from snpgrove.errors import InputError
 from snpgrove.io.writers import atomic_path
 from snpgrove.report import checks
@@ -41,9 +42,9 @@ class TraitResult:
     evidence: Evidence | None = None
 
     def shortlist(self, count: int) -> list[str]:
-        """The IDs of the best variants by RANK."""
+        """The IDs of the best variants by RANK; CHROM:POS:REF:ALT for one with no ID."""
         ranked = self.variants.dropna(subset="RANK").nsmallest(count, "RANK")
-        return ranked["ID"].tolist()
+        return listed_names(ranked.rename(columns={"#CHROM": "CHROM"})).tolist()
 
     def plot_manhattan(self) -> "Figure":
         """The trees above, and the trend test mirrored below."""

@@ -99,7 +99,7 @@ def test_null_variants_have_uniform_tails(skewed):
     found, screened = single_variant_tests(scores, False), screen(scores)
     for name in ("log_p_trend", "log_p_genotypic"):
         assert 0.004 < np.mean(found[name] < np.log(0.01)) < 0.013
-        assert found[name].min() > np.log(1e-6)
+        assert np.sum(found[name] < np.log(1e-4)) <= 7  # 2 are expected
     assert 0.6 < np.mean(screened["entry_gain"] > 0) / PASSING_SHARE < 1.15
 
 
@@ -130,3 +130,14 @@ def test_effects_match_plink(public_data, tmp_path):
     assert len(both) > 2000
     np.testing.assert_allclose(both["BETA_x"], both["BETA_y"], rtol=1e-4, atol=1e-5)
     np.testing.assert_allclose(both["SE_x"], both["SE_y"], rtol=1e-4)
+
+
+def test_a_large_effect_among_rare_cases_gets_the_logistic_estimate():
+    rng = np.random.default_rng(7)
+    block, age = rng.binomial(2, [[0.02], [0.1]], (2, 5000)).astype(np.int8), rng.normal(size=5000)
+    values = (rng.logistic(size=5000) < -4.2 + [1.7, 0.8] @ block + 0.5 * age) * 1
+    found = single_variant_tests(scores_of(block, values, covar=age[:, None]), False)
+    for row, calls in enumerate(block):
+        logistic = sm.Logit(values, sm.add_constant(np.column_stack([age, calls]))).fit(disp=False)
+        assert found["beta"][row] == pytest.approx(logistic.params[2], rel=0.04)
+        assert found["standard_error"][row] == pytest.approx(logistic.bse[2], rel=0.04)

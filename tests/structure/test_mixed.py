@@ -126,3 +126,12 @@ def test_every_marker_is_left_out_by_its_own_group(seed):
     groups = chromosome_groups(chromosomes, markers)
     first, last = groups.left_out[groups.of(markers)].T
     assert np.all((first <= np.arange(len(markers))) & (np.arange(len(markers)) < last))
+
+
+def test_lanczos_steps_are_not_misled_by_more_samples_than_markers():
+    rng = np.random.default_rng(4)
+    calls = strangers(rng, 900, 150)
+    values = rng.normal(size=150) @ calls / 12 + rng.normal(size=900)
+    background, null = null_model(calls, values, structure="mixed", pcs=0)
+    estimate = lanczos_heritability(background.kinship, null.residual, Runner())
+    assert estimate.share == pytest.approx(null.heritability.share, abs=0.06)

@@ -79,15 +79,23 @@ class Genome:
         else:
             names = set(map(str, np.ravel(list(value) if isinstance(value, set) else value)))
         names -= {"", "."}
-        listed = self.variants["ID"].isin(names).to_numpy()
+        known = listed_names(self.variants)
+        listed = known.isin(names).to_numpy()
         if required and not listed.any():
             raise InputError(
                 f"{flag} lists no genotyped variant. It has {some_of(sorted(names))}; the "
-                f"genotypes have {some_of(self.variants['ID'])}. Give one variant ID on each line."
+                f"genotypes have {some_of(known)}. Give one variant ID on each line."
             )
         level = logging.INFO if listed.any() else logging.WARNING
         logger.log(level, "%s lists %d of the genotyped variants.", flag, listed.sum())
         return listed
+
+
+def listed_names(variants: pd.DataFrame) -> pd.Series:
+    """What names each variant in a list: its ID, or CHROM:POS:REF:ALT where the ID is a dot."""
+    unnamed = variants.loc[variants["ID"] == ".", ["CHROM", "POS", "REF", "ALT"]].astype(str)
+    places = unnamed["CHROM"].str.cat(unnamed[["POS", "REF", "ALT"]], sep=":")
+    return variants["ID"].mask(variants["ID"] == ".", places)
 
 
 def some_of(names: Any, most: int = SHOWN_NAMES) -> str:

@@ -56,14 +56,18 @@ class Control:
 def negative_control(cohort: Cohort, ancestry: Ancestry, scan: Scan, runner: Runner) -> Control:
     """It depends on the trait's samples and covariates, and never on its values."""
     background = scan.background
+    options = replace(scan.options, trait_link=None, class_weights=(), cutoff=())
     scored, causal = _divide_genome(background, cohort.scanned)
+    if len(scored) < FEWEST_SCORED:
+        # A small scan borrows the markers. They are in no subset, so the trees are left out.
+        scored, causal = _divide_genome(background, background.kinship.markers)
+        options = replace(options, maf_correction="none")
     if len(scored) < FEWEST_SCORED or len(causal) == 0:
         return Control(passed=None)
     # An axis that is only noise is made of the scored variants themselves, so it must not be used.
     is_real = ancestry.tw_p_values[:1] < SIGNIFICANCE
     values = _simulate(background, causal, ancestry.leading_axes[scan.trait.samples, :1] @ is_real)
     trait = replace(scan.trait, name="the negative control", binary=False, values=values)
-    options = replace(scan.options, trait_link=None, class_weights=(), cutoff=())
     null = fit_null_model(trait, background, options, runner)
     control = plan_scan(trait, background, null, scan.subsets, options, len(scored), MOST_SCORED)
     regions = plan_regions(cohort, background, scored)

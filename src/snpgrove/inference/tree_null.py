@@ -8,16 +8,16 @@ from snpgrove.scan.chi_square import chi_square_from_log_p, log_p_from_chi_squar
 from snpgrove.scan.measure import Columns
 
 TAIL_SHARE = 0.015
-FEWEST_IN_TAIL = 20
+TAIL_COUNTS = (2, 20)  # the fewest decoys that can fit a tail, and the fewest that should
 FREQUENCY_CLASSES = 4
 
 
 def tree_log_p(variants: Columns, decoys: Columns) -> Floats:
     """How often a decoy like each variant scores as high, as a logarithm; 0 for no importance."""
     importance, null = variants["importance"], np.sort(decoys["importance"])
-    tail = null[null > 0][-max(FEWEST_IN_TAIL, int(TAIL_SHARE * len(null))) :]
+    tail = null[null > 0][-max(TAIL_COUNTS[1], int(TAIL_SHARE * len(null))) :]
     log_p = np.log1p(len(null) - np.searchsorted(null, importance)) - np.log1p(len(null))
-    if len(tail) >= FEWEST_IN_TAIL:
+    if len(tail) >= TAIL_COUNTS[0]:
         beyond = importance > tail[0]
         log_p[beyond] = _tail_log_p(importance[beyond], tail, len(null))
         log_p += np.log(_class_rates(variants, decoys, tail[0]))

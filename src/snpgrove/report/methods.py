@@ -77,6 +77,7 @@ def _adjustment(run: Record, trait: Record) -> Iterator[str]:
     options, ancestry = run["options"], run["ancestry"]
     terms = ["the ancestry axes"] * (ancestry["axes"] > 0)
     terms += ["indicators of these groups"] * (len(ancestry["covariates"]) > ancestry["axes"])
+    terms += ["genome-wide heterozygosity"] * trait["heterozygosity_covariate"]
     terms += [f"the covariates {', '.join(trait['covariates'])}"] * bool(trait["covariates"])
     if not terms:
         return

@@ -64,7 +64,7 @@ def _fill_deviates(
     scales, classes, points, chances = noise
     column = np.empty(len(scales), np.float32)
     counts, values = np.empty((len(points), CELLS)), np.empty((len(points), CELLS))
-    farthest = 0.0
+    farthest, exchangeable = 0.0, len(points) == 1
     for group in range(len(points)):
         farthest = max(farthest, max(-points[group, 0], points[group, -1]))
     for test in range(len(variants)):
@@ -74,9 +74,50 @@ def _fill_deviates(
             column[sample] = (along * first[sample] + across * second[sample]) * scales[sample]
         reach = _largest_size(column)
         _pool(column, reach, classes, counts, values)
-        terms = (counts, values, points, chances, (SMOOTHING * reach * farthest) ** 2)
-        deviates[test, 0] = _deviate(terms, spreads[test], sizes[test])
-        deviates[test, 1] = _deviate(terms, spreads[test], -sizes[test])
+        added = (SMOOTHING * reach * farthest) ** 2 * _largest_share(counts, values, reach)
+        for side in range(2):
+            size = sizes[test] * (1 - 2 * side)
+            deviate = _deviate((counts, values, points, chances, added), spreads[test], size)
+            if exchangeable and deviate < 0.99 * sizes[test]:
+                terms = _exchanged(counts, values, points, chances, added)
+                deviate = max(deviate, _deviate(terms, spreads[test], size))
+            deviates[test, side] = deviate
+
+
+@kernel
+def _largest_share(counts: Floats, values: Floats, reach: np.float32) -> float:
+    """The share of the score's variance that its largest coefficient carries."""
+    total = 1e-300
+    for group in range(len(counts)):
+        for cell in range(CELLS):
+            total += counts[group, cell] * values[group, cell] ** 2
+    return min(1.0, float(reach) ** 2 / total)
+
+
+@kernel
+def _exchanged(
+    counts: Floats, values: Floats, points: Floats, chances: Floats, added: float
+) -> _Terms:
+    """The same score with the residuals fixed and the coefficients drawn at random.
+
+    Either way overstates the tail of a shuffle, by letting an outlier be drawn twice; this way is
+    the closer when the outliers are among the residuals.
+    """
+    samples, filled = 0.0, 0
+    for cell in range(CELLS):
+        samples += counts[0, cell]
+        filled += counts[0, cell] > 0
+    sizes, drawn, shares = np.empty(chances.shape), np.empty((1, filled)), np.empty((1, filled))
+    for index in range(chances.shape[1]):
+        sizes[0, index] = chances[0, index] * samples
+    mean = 0.0
+    for cell in range(CELLS):
+        mean += counts[0, cell] * values[0, cell] / samples
+    for cell in range(CELLS - 1, -1, -1):
+        if counts[0, cell] > 0:
+            filled -= 1
+            drawn[0, filled], shares[0, filled] = values[0, cell] - mean, counts[0, cell] / samples
+    return sizes, points, drawn, shares, added
 
 
 @kernel
@@ -111,7 +152,7 @@ def _cumulants(terms: _Terms, tilt: float) -> tuple[float, float, float]:
     counts, values, points, chances, added = terms
     level, slope, curvature = added * tilt * tilt / 2, added * tilt, added
     for group in range(len(counts)):
-        for cell in range(CELLS):
+        for cell in range(counts.shape[1]):
             count, value = counts[group, cell], values[group, cell]
             if count == 0:
                 continue

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats
+from snpgrove.arrays import Array
 from snpgrove.scan.chi_square import log_p_from_chi_square
+from snpgrove.scan.effects import additive_effects
 from snpgrove.scan.scores import Scores
 
 # A genotypic statistic below this has p above 0.05.
@@ -22,7 +23,7 @@ def single_variant_tests(scores: Scores, textbook: bool) -> dict[str, Array]:
         trend = scores.calibrated(additive, everyone)
         notable = scores.has_dominance & (genotypic > CALIBRATE_GENOTYPIC_ABOVE)
         genotypic = scores.calibrated(best, notable, degrees=2)
-    beta, standard_error = _effects(scores)
+    beta, standard_error = additive_effects(scores)
     log_p_trend = log_p_from_chi_square(trend)
     return {
         "beta": beta,
@@ -31,15 +32,3 @@ def single_variant_tests(scores: Scores, textbook: bool) -> dict[str, Array]:
         "log_p_genotypic": np.where(scores.has_dominance, -genotypic / 2, log_p_trend),
         "has_dominance": scores.has_dominance,
     }
-
-
-def _effects(scores: Scores) -> tuple[Floats, Floats]:
-    """Least squares in trait units, or the first Newton step from zero in log odds."""
-    model, score, information = scores.model, scores.values[:, 0], scores.information
-    unit = model.null.unit
-    if model.null.binomial_variance is not None:
-        slope = unit / (information * scores.relative_noise * model.null.binomial_variance)
-        return slope * score, slope * np.sqrt(scores.covariance[:, 0, 0])
-    degrees = model.adjustment.degrees_of_freedom
-    unexplained = np.maximum(model.dispersion * degrees - score**2 / information, 0)
-    return unit * score / information, unit * np.sqrt(unexplained / (degrees - 1) / information)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -22,6 +23,8 @@ from snpgrove.structure.local_model import local_model
 from snpgrove.trees.binning import Binned
 
 PART_CELLS = 1 << 30  # a larger subset is dealt into several parts
+PARTS_OF_SMALLEST_GROUP = 3
+NARROWEST_PART = 24
 
 
 @dataclass(frozen=True)
@@ -49,18 +52,26 @@ def plan_parts(scan: Scan) -> list[Part]:
     """Only a mixed model has an outcome for each group; otherwise a part spans the genome."""
     source, groups = scan.background.source, scan.background.groups
     starts = [0] if scan.null.heritability is None else groups.starts.tolist()
+    spans = list(pairwise([*starts, source.n_variants]))
     parts = []
-    for group, (start, stop) in enumerate(
-        zip(starts, [*starts[1:], source.n_variants], strict=True)
-    ):
-        for subset in range(scan.subsets.n_subsets):
-            size = len(scan.subsets.members(subset, start, stop))
-            shares = math.ceil(size * source.n_samples / PART_CELLS)
+    for subset in range(scan.subsets.n_subsets):
+        sizes = [len(scan.subsets.members(subset, *span)) for span in spans]
+        width = _part_width([size for size in sizes if size], source.n_samples)
+        for group, (span, size) in enumerate(zip(spans, sizes, strict=True)):
+            shares = math.ceil(size / width)
             parts += [
-                Part(subset, group, start, stop, share, shares, math.ceil(size / shares))
+                Part(subset, group, *span, share, shares, math.ceil(size / shares))
                 for share in range(shares)
             ]
     return parts
+
+
+def _part_width(sizes: list[int], n_samples: int) -> int:
+    """A variant gains more among fewer rivals, so groups are dealt into parts of one size."""
+    widest = PART_CELLS // n_samples
+    if len(sizes) < 2:
+        return widest
+    return min(widest, max(NARROWEST_PART, math.ceil(min(sizes) / PARTS_OF_SMALLEST_GROUP)))
 
 
 def fit_whole_part(

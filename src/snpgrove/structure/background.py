@@ -8,18 +8,28 @@ import numpy as np
 from snpgrove.arrays import Floats, Indices, evenly_spaced
 from snpgrove.cohort.filters import usable_variants
 from snpgrove.cohort.model import Cohort, Trait
-from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.io.source import GenotypeSource, Selection
 from snpgrove.options import Options
 from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.ancestry import Ancestry
+from snpgrove.structure.fixed_effects import FEWEST_DEGREES_OF_FREEDOM, fixed_covariates
 from snpgrove.structure.groups import Groups, chromosome_groups
+from snpgrove.structure.heterozygosity import Heterozygosity, survey_heterozygosity
 from snpgrove.structure.kinship import MOST_MARKERS, Kinship, Spectrum
 from snpgrove.structure.relatives import Relatives, find_relatives
 from snpgrove.structure.strata import ancestry_strata
 
-FEWEST_DEGREES_OF_FREEDOM = 3
+# A shorter --structure-extract list is a panel for ancestry, and too coarse for the kinship.
+FEWEST_LISTED_MARKERS = 1000
+
+
+@dataclass(frozen=True)
+class Markers:
+    """The variants for the kinship, and what they show of heterozygosity. All traits share them."""
+
+    variants: Indices
+    heterozygosity: Heterozygosity
 
 
 @dataclass
@@ -27,7 +37,8 @@ class Background:
     key: str
     source: GenotypeSource  # over the traits' samples
     adjustment: Adjustment
-    x_adjustment: Adjustment  # also for sex, where it is known
+    x_adjustment: Adjustment  # also for sex, as recorded or as X shows it
+    adjusts_heterozygosity: bool
     strata: Indices
     kinship: Kinship
     groups: Groups
@@ -48,10 +59,13 @@ class Background:
         return self._relatives
 
 
-def kinship_candidates(cohort: Cohort, options: Options, runner: Runner) -> Indices:
-    """Usable structure variants: all of them, or a spread that is ample for the kinship."""
-    spread = evenly_spaced(cohort.structure_variants, 3 * MOST_MARKERS)
-    return usable_variants(cohort.source, spread, options, runner)
+def survey_markers(cohort: Cohort, options: Options, runner: Runner) -> Markers:
+    candidates = cohort.structure_variants
+    if options.structure_extract is not None and len(candidates) < FEWEST_LISTED_MARKERS:
+        candidates = np.union1d(candidates, np.flatnonzero(~cohort.on_x))
+    spread = evenly_spaced(candidates, 3 * MOST_MARKERS)
+    variants = evenly_spaced(usable_variants(cohort.source, spread, options, runner), MOST_MARKERS)
+    return Markers(variants, survey_heterozygosity(cohort, variants, runner))
 
 
 def background_key(trait: Trait) -> str:
@@ -59,32 +73,36 @@ def background_key(trait: Trait) -> str:
 
 
 def build_background(
-    cohort: Cohort, trait: Trait, ancestry: Ancestry, candidates: Indices
+    cohort: Cohort, trait: Trait, ancestry: Ancestry, markers: Markers, options: Options
 ) -> Background:
     everyone = len(trait.samples) == cohort.source.n_samples
     source = cohort.source if everyone else Selection(cohort.source, trait.samples)
-    covariates = np.hstack([ancestry.covariates[trait.samples], trait.covariates])
+    covariates = fixed_covariates(trait, ancestry)
     adjustment = Adjustment.for_covariates(covariates)
-    if adjustment.degrees_of_freedom < FEWEST_DEGREES_OF_FREEDOM:
-        raise InputError(
-            f"Trait {trait.name} has {len(trait.samples)} usable samples, but its "
-            f"{covariates.shape[1]} covariates and axes need at least "
-            f"{covariates.shape[1] + 1 + FEWEST_DEGREES_OF_FREEDOM}. "
-            "Use more samples, fewer covariates or a smaller --pcs."
-        )
-    markers = evenly_spaced(candidates, MOST_MARKERS)
+    rates = None
+    if options.may_be_mixed and adjustment.degrees_of_freedom > FEWEST_DEGREES_OF_FREEDOM:
+        rates = markers.heterozygosity.covariate(trait.samples, adjustment)
+    if rates is not None:
+        covariates = np.column_stack([covariates, rates])
+        adjustment = Adjustment.for_covariates(covariates)
+    sexes = _sexes(cohort, markers.heterozygosity)[trait.samples]
+    strata = ancestry_strata(ancestry.axes[trait.samples])
+    # Males' genotypes vary more on X, so it matters there whether their trait does too.
+    strata = np.unique(2 * strata + (sexes[:, 0] > 0), return_inverse=True)[1]
     return Background(
         key=background_key(trait),
         source=source,
         adjustment=adjustment,
-        x_adjustment=Adjustment.for_covariates(np.hstack([covariates, _sexes(cohort, trait)])),
-        strata=ancestry_strata(ancestry.axes[trait.samples]),
-        kinship=Kinship(source, adjustment, markers),
-        groups=chromosome_groups(cohort.chromosomes, markers),
+        x_adjustment=Adjustment.for_covariates(np.hstack([covariates, sexes])),
+        adjusts_heterozygosity=rates is not None,
+        strata=strata,
+        kinship=Kinship(source, adjustment, markers.variants),
+        groups=chromosome_groups(cohort.chromosomes, markers.variants),
     )
 
 
-def _sexes(cohort: Cohort, trait: Trait) -> Floats:
-    """Indicators of male and female; those of unknown sex form a third class."""
-    codes = cohort.samples["SEX"].to_numpy()[trait.samples]
-    return (codes[:, None] == [1, 2]).astype(np.float64)
+def _sexes(cohort: Cohort, heterozygosity: Heterozygosity) -> Floats:
+    """Indicators of male, by the record or else by X, and of a recorded female. 0 without X."""
+    codes = cohort.samples["SEX"].to_numpy()
+    is_male = np.where(codes == 0, heterozygosity.haploid, codes == 1)
+    return np.column_stack([is_male, codes == 2]) * float(heterozygosity.on_x.any())

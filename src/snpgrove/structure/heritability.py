@@ -11,7 +11,8 @@ from snpgrove.structure.kinship import Kinship, Spectrum
 # Stopping short of 1 keeps V well conditioned when lines are duplicated.
 HERITABILITIES = np.linspace(0, 0.95, 96)
 PROBES = 15
-MOST_STEPS = 40
+FEWEST_STEPS, MOST_STEPS = 3, 40
+AGREEMENT = 0.035
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> 
     degrees = kinship.adjustment.degrees_of_freedom
     current = _trait_and_probes(kinship, residual)
     previous, length = np.zeros_like(current), np.zeros(len(current))
-    diagonals, lengths, estimates = [], [], []
+    diagonals, lengths, corner = [], [], np.zeros(len(current))
     for _ in range(MOST_STEPS):
         following = kinship.multiply(current, runner) - length[:, None] * previous
         diagonals.append(np.vecdot(following, current))
@@ -55,11 +56,15 @@ def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> 
         length = np.linalg.norm(following, axis=1)
         lengths.append(length)
         previous, current = current, following / np.maximum(length, 1e-30)[:, None]
-        trait, trace = _quadratures(np.array(diagonals).T, np.array(lengths).T, degrees)
-        estimates.append(_maximise(trait, trace, degrees))
-        if len(estimates) >= 4 and np.ptp([estimate.share for estimate in estimates[-3:]]) < 0.015:
+        # Gauss's rule overshoots until it finds the zero eigenvalues that more samples than markers
+        # bring. Radau's, with one more node fixed at zero, comes from below. Stop when they meet.
+        pivot = diagonals[-1] - corner
+        corner = length**2 / np.maximum(pivot, 1e-12)
+        gauss = _estimate(diagonals, lengths, degrees)
+        radau = _estimate([*diagonals, corner], [*lengths, length], degrees)
+        if len(diagonals) >= FEWEST_STEPS and abs(gauss.share - radau.share) < AGREEMENT:
             break
-    return estimates[-1]
+    return gauss
 
 
 def survey_kinship(kinship: Kinship, residual: Floats, runner: Runner) -> Survey:
@@ -76,7 +81,11 @@ def _trait_and_probes(kinship: Kinship, residual: Floats) -> Floats:
     # The stream is fixed, so that the single-variant tests do not depend on --seed.
     signs = random_stream(0, "kinship probes").choice([-1.0, 1.0], (PROBES, len(residual)))
     rows = np.vstack([residual, kinship.adjustment.residuals(signs)])
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
+
+
+def _estimate(diagonals: list[Floats], lengths: list[Floats], degrees: int) -> Heritability:
+    return _maximise(*_quadratures(np.array(diagonals).T, np.array(lengths).T, degrees), degrees)
 
 
 def _quadratures(diagonals: Floats, lengths: Floats, degrees: int) -> tuple[_Measure, _Measure]:

@@ -10,13 +10,13 @@ from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.options import Options
 from snpgrove.structure.background import Background
+from snpgrove.structure.fixed_effects import fit_fixed_effects
 from snpgrove.structure.heritability import (
     Heritability,
     exact_heritability,
     lanczos_heritability,
     survey_kinship,
 )
-from snpgrove.structure.links import fit_logistic
 from snpgrove.structure.mixed import IterativeSolution, decorrelate, solve_iteratively
 from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
 
@@ -34,11 +34,15 @@ class NullModel:
     structure: str  # the correction used, with `auto` resolved
     residual: Floats  # of the fixed effects, with a mean square of 1
     unit: float  # the size of 1 on that scale, in the trait's own units
-    binomial_variance: float | None  # mean risk × (1 − risk), under the logit link
+    risks: Floats | None  # fitted under the logit link
     noise: Noise
     kinship_excess: float | None = None
     heritability: Heritability | None = None
     solution: IterativeSolution | None = None  # for a mixed model that is not solved exactly
+
+    @property
+    def binomial_variance(self) -> float | None:
+        return None if self.risks is None else float(np.mean(self.risks * (1 - self.risks)))
 
     @property
     def needs_spectrum(self) -> bool:
@@ -49,7 +53,7 @@ def fit_null_model(
     trait: Trait, background: Background, options: Options, runner: Runner
 ) -> NullModel:
     model = _fixed_effects(trait, background, options)
-    if options.structure not in ("auto", "mixed"):
+    if not options.may_be_mixed:
         return model
     kinship = background.kinship
     if len(kinship.markers) < FEWEST_MARKERS:
@@ -69,42 +73,29 @@ def fit_null_model(
     return _add_polygenic_term(replace(model, structure="mixed"), background, is_exact, runner)
 
 
-def describe_null_model(model: NullModel) -> str:
+def describe_null_model(model: NullModel, background: Background, options: Options) -> str:
     """The correction that was used and, under `auto`, why."""
     text = f"correction for structure: {model.structure}"
     if model.kinship_excess is not None:
         follows = "does not follow" if model.heritability is None else "follows"
         text += f", as the trait {follows} the kinship beyond the axes"
         text += f" (z = {model.kinship_excess:.1f})"
+    elif options.structure == "auto":
+        text += f", as a kinship needs {FEWEST_MARKERS} usable variants"
+    if background.adjusts_heterozygosity:
+        text += "; genome-wide heterozygosity is a covariate, as samples differ in it"
     if model.heritability is not None:
         text += f"; the kinship explains {model.heritability.share:.0%} of the remaining variance"
     if model.binomial_variance is None and model.noise.variances is not None:
-        text += "; the tests allow for variance that differs with ancestry"
+        text += "; the tests allow for variance that differs between groups of samples"
     return text + "."
 
 
 def _fixed_effects(trait: Trait, background: Background, options: Options) -> NullModel:
-    if options.trait_link == "logit" and not trait.binary:
-        raise InputError(
-            f"--trait-link logit needs a binary trait, but {trait.name} is quantitative. "
-            "Leave the option out."
-        )
-    adjustment, values, risks = background.adjustment, trait.values, None
-    if trait.binary and options.trait_link != "identity":
-        risks = fit_logistic(adjustment.design * np.sqrt(len(values)), values)
-        values = values - risks
-    residual = adjustment.residuals(values - values.mean())
-    unit = float(np.sqrt(np.mean(residual**2)))
-    if unit <= (1e-6 if risks is None else 0.02) * trait.values.std():
-        raise InputError(
-            f"The covariates and ancestry axes explain all of trait {trait.name}, so nothing is "
-            "left to test. Remove any covariate that restates the trait, or lower --pcs."
-        )
-    residual /= unit
-    if risks is None:
-        return NullModel(options.structure, residual, unit, None, _noise(residual, background))
-    variance = float(np.mean(risks * (1 - risks)))
-    return NullModel(options.structure, residual, unit, variance, binary_noise(risks))
+    residual, risks = fit_fixed_effects(trait, background.adjustment, options)
+    unit = float(residual.std())
+    noise = _noise(residual / unit, background) if risks is None else binary_noise(risks)
+    return NullModel(options.structure, residual / unit, unit, risks, noise)
 
 
 def _add_polygenic_term(
