@@ -21,6 +21,8 @@ from snpgrove.execution.locks import locked
 
 logger = logging.getLogger(__name__)
 
+_numba_config: Any = numba.config  # its settings are made at run time
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -44,11 +46,11 @@ class _SharedCache(FunctionCache):
     """Numba's cache, for many jobs at once. Trouble with it costs a compilation, never a run."""
 
     def __init__(self, function: Callable[..., Any], folder: Path) -> None:
-        previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        previous, _numba_config.CACHE_DIR = _numba_config.CACHE_DIR, str(folder)
         try:
             super().__init__(function)
         finally:
-            numba.config.CACHE_DIR = previous
+            _numba_config.CACHE_DIR = previous
         self._lock = folder / "writer.lock"
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
@@ -91,7 +93,7 @@ def _cache_folder(package: Path) -> Path | None:
         if b"snpgrove.jit" in source or b"numba" in source:
             digest.update(source)
     try:
-        root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        root = _numba_config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         folder = Path(root) / "snpgrove" / f"{package.name}-{digest.hexdigest()[:16]}"
         folder.mkdir(parents=True, exist_ok=True)
     except (OSError, RuntimeError):  # the latter for a user with no home, as in some containers

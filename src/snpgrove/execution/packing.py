@@ -47,7 +47,7 @@ def unpack(tree: Any, arrays: list[Array]) -> Any:
         case ["dict", items]:
             return dict(unpack(items, arrays))
         case ["dataclass", module, name, members]:
-            instance = object.__new__(_own_dataclass(module, name))
+            instance: Any = object.__new__(_own_dataclass(module, name))
             for member, value in members.items():
                 object.__setattr__(instance, member, unpack(value, arrays))
             return instance

@@ -108,7 +108,7 @@ def _traits(
     traits, truth = {}, []
     for number in range(1, design.traits + 1):
         name, random = f"trait{number}", random_stream(design.seed, "trait", number)
-        values = _background(random, population, 1 - share * design.loci)
+        values: Array = _background(random, population, 1 - share * design.loci)
         for index, block in enumerate(_causal_blocks(random, population, design.loci)):
             mode = "recessive" if index % 3 == 2 else "additive"
             calls, place = _causal_variant(population, variants, block)

@@ -106,7 +106,8 @@ def _chromosomes(random: np.random.Generator, population: Population, bounds: Ar
     grid = (np.arange(BYTE) + 0.5) / BYTE
     founders = np.concatenate([np.searchsorted(row, grid) for row in shares]).astype(np.uint8)
 
-    draws = random.bit_generator.random_raw(n_samples).view(np.uint8).reshape(4, 2, n_samples)
+    words = random.integers(2**64, size=n_samples, dtype=np.uint64)
+    draws = words.view(np.uint8).reshape(4, 2, n_samples)
     origin = np.zeros((2, n_samples), np.uint16)
     for bound in bounds:
         origin += (draws[0] >= bound) * np.uint16(BYTE)
