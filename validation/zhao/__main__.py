@@ -17,11 +17,16 @@ def main():
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--output", type=Path, default=Path("validation/output/zhao"))
     parser.add_argument("--only", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--trees", type=int, default=200, help="outside the headline setting")
+    parser.add_argument(
+        "--trees", type=int, default=200, help="in Tables 1 to 3 and side experiments"
+    )
+    parser.add_argument(
+        "--headline-sets", type=int, default=1000, help="with the paper's 1,000 trees"
+    )
     arguments = parser.parse_args()
     folder, trees = arguments.output, arguments.trees
     tables = {
-        "headline": partial(experiments.headline, folder),
+        "headline": partial(experiments.headline, folder, arguments.headline_sets),
         "table1": partial(experiments.paper_table, folder, experiments.MODERATE, trees),
         "table2": partial(experiments.paper_table, folder, experiments.EXTREME, trees),
         "table3": partial(experiments.paper_table, folder, experiments.ADMIXED, trees),

@@ -13,8 +13,8 @@ from validation.zhao.simulations import RAW, SCALED, simulate_ranks
 MAIN_METHODS = ("none", "eigenstrat", "mds")
 HEADLINE = (1, "moderate")
 PAPER = {"none": (0.446, 0.827), "eigenstrat": (0.808, 0.048), "mds": (0.830, 0.092)}
-HEADLINE_DATA_SETS, HEADLINE_TREES = 1000, 1000
-DATA_SETS = 200
+PAPER_TREES = 1000
+HEADLINE_DATA_SETS, DATA_SETS = 1000, 200
 R_DATA_SETS, R_TREES = 80, 100
 
 MODERATE = [(scenario, "moderate") for scenario in (1, 2, 3)]
@@ -33,9 +33,9 @@ SIDE_EXPERIMENTS = [
 ]
 
 
-def headline(folder):
+def headline(folder, data_sets):
     """Scenario 1, moderate, beside the only simulated figures in the paper's text."""
-    found = simulate_ranks(folder, HEADLINE, MAIN_METHODS, HEADLINE_DATA_SETS, HEADLINE_TREES)
+    found = simulate_ranks(folder, HEADLINE, MAIN_METHODS, data_sets, PAPER_TREES)
     rows = []
     for name, ranks in found.items():
         paper = dict(zip(rates.headline(ranks[SCALED]), PAPER[name], strict=True))
@@ -52,8 +52,8 @@ def paper_table(folder, settings, trees):
     """One of Tables 1 to 3; each setting's histograms go into the folder."""
     rows = []
     for setting in settings:
-        size = (HEADLINE_DATA_SETS, HEADLINE_TREES) if setting == HEADLINE else (DATA_SETS, trees)
-        found = simulate_ranks(folder, setting, MAIN_METHODS, *size)
+        data_sets = HEADLINE_DATA_SETS if setting == HEADLINE else DATA_SETS
+        found = simulate_ranks(folder, setting, MAIN_METHODS, data_sets, trees)
         scaled = {name: ranks[SCALED] for name, ranks in found.items()}
         path = folder / "ranks-{}-{}.png".format(*setting)
         save_histograms(scaled, f"Scenario {_describe(setting)}", path)

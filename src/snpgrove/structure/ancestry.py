@@ -60,12 +60,12 @@ def find_ancestry(cohort: Cohort, options: Options, runner: Runner) -> Ancestry:
     similarity = options.similarity if options.structure in ("mds", "phylo") else "inner"
     panel = Panel(cohort.source, choose_markers(cohort, options, runner), similarity)
     fit = _fit_without_local_axes(panel, cohort.chromosomes, options, runner)
-    kept = everyone = np.arange(cohort.source.n_samples)
+    everyone: Indices = np.arange(cohort.source.n_samples)
     if options.remove_outliers:
         fit, kept = _remove_outliers(fit, cohort, options, runner)
         outliers = np.setdiff1d(everyone, kept)
     else:
-        outliers = everyone[_is_outlier(fit.spectrum)]
+        kept, outliers = everyone, everyone[_is_outlier(fit.spectrum)]
     _log(fit, len(outliers), options)
 
     leading = np.zeros((len(everyone), len(fit.spectrum.values)))

@@ -113,7 +113,8 @@ def _iterate(panel: Panel, count: int, runner: Runner) -> tuple[Floats, Floats, 
     stream = random_stream(0, "axes")  # not the run's seed: loci must not move with it
     basis = np.empty((MOST_PASSES * width, n_samples))
     projected = np.zeros((len(basis), len(basis)))
-    image, values = stream.standard_normal((width, n_samples)), np.zeros(count)
+    image: Floats = stream.standard_normal((width, n_samples))
+    values = np.zeros(count)
     for end in range(width, len(basis) + 1, width):
         start, previous = end - width, values
         basis[start:end] = _orthonormal_rows(image, basis[:start])
