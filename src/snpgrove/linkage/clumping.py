@@ -82,7 +82,8 @@ def _find_leads(source: FloatSource, ranked: Indices, log_p: Floats, positions: 
     # A block's hits are compared with each other, so few samples must not make it long.
     for variants in blocks(ranked, max(source.n_samples, LINKAGE_SAMPLES)):
         hits = _read_hits(source, variants, log_p, positions)
-        own_leads, free = variants.copy(), np.arange(len(variants))
+        own_leads = variants.copy()
+        free: Indices = np.arange(len(variants))
         for leads in earlier:
             free = _claim(hits, free, leads, own_leads)
         candidates = hits.take(free)

@@ -189,5 +189,5 @@ def _divide_stretch(shared: tuple[FloatSource, _Rules], stretch: _Stretch) -> tu
         # A bound holds across tasks only if each adds none but its own variants.
         n_candidates, most_added = (n_gaps, MOST_ADDED) if rules.bounded else (len(order), rules.k)
         fill_gaps(linked, order.copy(), first_gap, n_gaps, n_candidates, most_added, rng, marks)
-    held = np.roll(held, stretch.start - stretch.run_start, axis=1).reshape(-1, len(band))
-    return np.packbits(np.pad(held, [(0, 0), (stretch.origin % 8, 0)]), axis=1), sums
+    by_subset = np.roll(held, stretch.start - stretch.run_start, axis=1).reshape(-1, len(band))
+    return np.packbits(np.pad(by_subset, [(0, 0), (stretch.origin % 8, 0)]), axis=1), sums

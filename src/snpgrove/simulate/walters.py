@@ -85,7 +85,7 @@ def null_embedding(
     """Beside each anchor, a SNP of its cell's (frequency, correlation); and an unrelated trait."""
     calls = [linked_snp(anchor, *cell, rng) for anchor, cell in zip(anchors, cells, strict=True)]
     rows = [(f"sim_m{m:g}_r{r:g}", m, r, 0.0, "no_effect") for m, r in cells]
-    is_case = rng.random(anchors.shape[1]) < CASE_SHARE
+    is_case = rng.random(anchors.shape[1:]) < CASE_SHARE
     return Embedding(np.array(calls), after, _truth(rows), is_case)
 
 
