@@ -31,6 +31,15 @@ def test_bins_are_ordered_never_empty_and_follow_their_edges(values, max_bins, c
     assert np.array_equal(encode(values, binned.edges), binned.codes)
 
 
+@pytest.mark.parametrize("max_bins", [33, 34, 49, 200, 255])
+def test_many_edges_are_searched_rightly(max_bins):
+    values = np.random.default_rng(0).normal(size=(2, 900)).astype(np.float32)
+    edges = bin_columns(values, max_bins).edges
+    probes = np.hstack([3 * values, edges[:, :-1]])
+    for row, codes, own in zip(probes, encode(probes, edges), edges, strict=True):
+        assert np.array_equal(codes, np.searchsorted(own, row))
+
+
 def test_quantile_bins_are_equally_full():
     values = np.random.default_rng(0).exponential(size=(2, 800)).astype(np.float32)
     assert np.array_equal(np.bincount(bin_columns(values, 8).codes[0]), [100] * 8)

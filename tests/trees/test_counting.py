@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
+from numba import njit
+
 from snpgrove.trees.bit_table import bit_table
 from snpgrove.trees.counting import BLOCK, list_rows, sum_block
-
-from snpgrove.jit import kernel
 from snpgrove.trees.layout import as_features
 from tests.trees.naive import cohort
 
 
-@kernel
+@njit
 def _sums(bits, lists, rows, values, sums):
     list_rows(lists, 0, rows, values, bits.shape[1] - 1)
     for block in range(len(bits)):

@@ -70,6 +70,16 @@ def test_threads_and_the_input_type_change_nothing(kind):
     assert np.array_equal(one.predict(calls), two.predict(calls))
 
 
+def test_permuted_copies_play_no_part_in_prediction():
+    calls, outcome = calls_and_outcome()
+    plain, sandri = (
+        ForestRegressor(8, importance=name, random_state=0).fit(calls, outcome)
+        for name in ("gain", "sandri")
+    )
+    assert np.array_equal(plain.predict(calls), sandri.predict(calls))
+    assert sandri.importances_.sum() < 0.8 * plain.importances_.sum()
+
+
 def test_nan_stands_for_the_mean_and_negative_calls_are_numbers():
     calls, outcome = calls_and_outcome()
     model = ForestRegressor(10, random_state=0)

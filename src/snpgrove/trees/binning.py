@@ -8,12 +8,14 @@ import numpy as np
 from snpgrove.arrays import Array, Floats, Indices
 from snpgrove.execution.runner import Runner
 from snpgrove.jit import kernel, routine
+from snpgrove.trees.lanes import as_bits, load, trailing_zeros
 
 ONE_THREAD = Runner()
 MAX_BINS = 255
 BLOCK_VALUES = 1 << 18  # binned at a time
 FEWEST_BLOCK_FEATURES = 64  # fills a cache line of an int8 array of (samples, features)
-MOST_SWEEPS = 100  # up to this many edges, a vector pass for each beats a binary search
+MOST_SWEEPS = 32  # up to this many edges, a vector pass for each beats a search
+SIDE = 16  # of a square that holds a feature's edges, followed by the last of each row
 GAPS_IN_RANGE = 8  # a wide gap is an eighth of the range, outliers aside
 OUTLIER_SHARE = 0.01  # at each end
 FEW = 16  # whole numbers in so short a range are looked for one by one, with no sorting
@@ -57,7 +59,7 @@ def encode(values: Array, edges: Floats) -> Array:
     """The codes of new (features, samples) values, by the edges of an earlier binning."""
     codes = np.empty(values.shape, np.uint8)
     for part in _blocks(values):
-        _encode(_in_rows(values[part]).astype(np.float32), edges[part], codes[part])
+        _encode(_in_rows(values[part]).astype(np.float32), edges[part], _square(), codes[part])
     return codes
 
 
@@ -85,7 +87,7 @@ def _bin_block(shared: tuple[Array, int, Floats | None], part: slice) -> Binned:
             raise ValueError("values to bin must be finite, with none missing")
         first = _wide_gaps(ordered) if cuts is None else np.array(cuts[part], np.float32, order="C")
         _place_edges(ordered, np.sort(first), scratch, binned.sizes, binned.edges, binned.means)
-        _encode(block, binned.edges, binned.codes)
+        _encode(block, binned.edges, _square(), binned.codes)
     return binned
 
 
@@ -95,6 +97,10 @@ def _wide_gaps(ordered: Floats) -> Floats:
     cuts = np.full((len(ordered), GAPS_IN_RANGE), np.nan, np.float32)
     _find_gaps(ordered, tail, cuts)
     return cuts
+
+
+def _square() -> Floats:
+    return np.empty((SIDE + 1) * SIDE, np.float32)
 
 
 def _in_rows(block: Array) -> Array:
@@ -124,19 +130,25 @@ def _bin_few(values: Array, codes: Array, sizes: Array, edges: Array, means: Arr
 
 
 @kernel
-def _encode(values: Array, edges: Array, codes: Array) -> None:
+def _encode(values: Array, edges: Array, square: Array, codes: Array) -> None:
+    """Few edges take a vector pass each. Many are searched in `square`, by row and then column."""
     for feature in range(len(values)):
         row, out = values[feature], codes[feature]
         used = edges[feature][: _count_below(edges[feature], np.float32(np.inf))]
-        if len(used) > MOST_SWEEPS:
+        if len(used) <= MOST_SWEEPS:
             for sample in range(len(row)):
-                out[sample] = _count_below(used, row[sample])
+                out[sample] = 0
+            for edge in used:
+                for sample in range(len(row)):
+                    out[sample] += np.uint8(row[sample] > edge)
             continue
+        for place in range(SIDE * SIDE):
+            edge = used[place] if place < len(used) else np.float32(np.inf)
+            square[place] = square[SIDE * SIDE + place // SIDE] = edge
+        row_ends = load(square, SIDE * SIDE, SIDE)
         for sample in range(len(row)):
-            out[sample] = 0
-        for edge in used:
-            for sample in range(len(row)):
-                out[sample] += np.uint8(row[sample] > edge)
+            start = SIDE * trailing_zeros(~as_bits(row[sample] > row_ends))
+            out[sample] = start + trailing_zeros(~as_bits(row[sample] > load(square, start, SIDE)))
 
 
 @kernel

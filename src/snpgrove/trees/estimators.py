@@ -1,6 +1,8 @@
 """The tree engine as scikit-learn estimators. docs/estimators.md describes their parameters."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
+from functools import partial
 from math import ceil, isqrt, log2
 from numbers import Integral
 from typing import Any, Self
@@ -139,11 +141,21 @@ class _Forest(_Ensemble):
             count_copies=False,
             **self._tree_settings(len(y)),
         )
-        fit = fit_forest(
-            binned, y[used], settings, seed, classes=classes, weights=weights[used], runner=runner
+        grow = partial(
+            fit_forest,
+            binned,
+            y[used],
+            seed=seed,
+            classes=classes,
+            weights=weights[used],
+            runner=runner,
         )
+        fit = grow(settings)
+        self.importances_ = fit.importance
+        if self.importance == "sandri":  # trees that split on permuted copies cannot predict
+            fit = grow(replace(settings, importance="gain"))
         assert fit.trees is not None
-        self.trees_, self.importances_ = fit.trees, fit.importance
+        self.trees_ = fit.trees
         if self.oob_score:
             predictions = np.full((len(y), *fit.oob_prediction.shape[1:]), np.nan)
             predictions[used] = fit.oob_prediction
