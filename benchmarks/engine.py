@@ -24,11 +24,11 @@ class Work:
     trees: dict  # for each peer, at each size; slow ones get few, or at 0 are left out
 
 
-EXACT_ON_FLOATS = {"scikit-learn": (5, 1), "ranger": (5, 0)}
+EXACT_ON_FLOATS = {"scikit-learn": (16, 4), "ranger": (5, 0)}
 BOOSTERS = {"LightGBM": (1_000, 100), "XGBoost": (1_000, 100)}
 WORKS = (
     Work("Forest, hard calls", "forest", False, 255,
-         {"oneDAL": (64, 8), "scikit-learn": (64, 8), "ranger": (16, 0)}),
+         {"oneDAL": (32, 2), "scikit-learn": (64, 16), "ranger": (16, 0)}),
     Work("Forest, adjusted, 8 bins", "forest", True, 8, {"oneDAL": (64, 8), **EXACT_ON_FLOATS}),
     Work("Forest, adjusted, 255 bins", "forest", True, 255, {"oneDAL": (32, 4), **EXACT_ON_FLOATS}),
     Work("Forest, permutation, hard calls", "permutation", False, 255, {"ranger": (64, 8)}),
@@ -87,14 +87,22 @@ def table_row(work, ours, fastest, theirs, others):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--small", action="store_true", help="the smaller size only")
-    sizes = SIZES[:1] if parser.parse_args().small else SIZES
+    for size, name in enumerate(["small", "large"]):
+        parser.add_argument(
+            f"--{name}",
+            dest="sizes",
+            action="append_const",
+            const=size,
+            help=f"time the {name} size (default: both)",
+        )
+    sizes = parser.parse_args().sizes or range(len(SIZES))
     wanted = {peer for work in WORKS for peer in work.trees}
     peers = set(filter(is_installed, wanted))
     if peers != wanted:
         print(f"Not installed, so left out: {', '.join(sorted(wanted - peers))}\n")
     with threadpool_limits(1):
-        for size, (samples, variants) in enumerate(sizes):
+        for size in sizes:
+            samples, variants = SIZES[size]
             print(f"{samples:,} samples × {variants:,} variants\n")
             print(markdown(pd.DataFrame(compare(size, peers))), end="\n\n", flush=True)
 

@@ -56,7 +56,7 @@ def time_fit(program, model, genotypes, trait):
     if program != "snpgrove":
         genotypes = genotypes.astype(np.float32, copy=False)
     estimator = _estimator(program, model)
-    estimator.fit(genotypes[:300, :50], trait[:300])  # loads or compiles the program's code
+    estimator.fit(genotypes[:300, :200], trait[:300])  # loads or compiles the program's code
     start = time.process_time()
     estimator.fit(genotypes[:-HELD_OUT], trait[:-HELD_OUT])
     seconds = time.process_time() - start

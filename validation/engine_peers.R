@@ -7,9 +7,11 @@ train <- seq_len(nrow(data) / 2)
 x <- data[, !names(data) %in% c("trait", "case")]
 
 forest <- function(y, importance, seed, scaled = FALSE) {
+  # Not ranger's own `seed`: it gives tree i the seed i × seed, so seeds 1 to 20 would share trees.
+  set.seed(seed)
   fit <- ranger::ranger(
     x = x[train, ], y = y[train], num.trees = 200, mtry = as.integer(arguments[3]),
-    importance = importance, scale.permutation.importance = scaled, num.threads = 1, seed = seed
+    importance = importance, scale.permutation.importance = scaled, num.threads = 1
   )
   c(fit$prediction.error, fit$variable.importance)
 }
