@@ -125,9 +125,7 @@ def power(setting):
 
     rows = []
     for name, kind in traits.MODELS.items():
-        table = setting.batches(
-            f"power-{name}", 2 if name == "modifier" else 1, partial(compute, name, kind)
-        )
+        table = setting.batches(f"power-{name}", 1, partial(compute, name, kind))
         rows.append({"Model": kind.description, "Runs": len(table)})
         rows[-1]["snpgrove"] = share(table["found"] > 0)
         rows[-1]["PLINK"] = share(table["plink"]) if "plink" in table else "no such test"
