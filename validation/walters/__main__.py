@@ -20,7 +20,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"), help="public cohorts")
     parser.add_argument("--out", type=Path, default=Path("validation/output/walters"))
-    parser.add_argument("--replicates", type=int, default=150, help="of each experiment")
+    parser.add_argument("--replicates", type=int, default=100, help="of each experiment")
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
     regions, folder = load_regions(arguments.data), arguments.out

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Mask, random_stream
+from snpgrove.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.execution.runner import Runner
 from snpgrove.io.source import ArraySource
 from snpgrove.linkage.correlation import CentredSource
-from snpgrove.linkage.subsets import build_subsets
+from snpgrove.linkage.subsets import Subsets, build_subsets
 from snpgrove.option_checks import check_options
 from snpgrove.scan.pseudocovariates import corrected_scores, draw_pseudocovariates
 from snpgrove.simulate.walters import Embedding, functional_embedding, null_embedding
@@ -23,6 +23,7 @@ BOOSTING = BoostingSettings(
 )
 # The paper grows 5,000 trees in every forest.
 WHOLE_FOREST, SUBSET_FOREST = 1000, 50
+WITH_SUBSETS = ("RF Gini + subsets", "RF MDA + subsets", "GBM + subsets")
 
 Scores = dict[str, Array]  # by method: the simulated SNPs in their design's order, then the real
 
@@ -37,10 +38,14 @@ def run_replicate(region: Region, experiment: str, number: int) -> Scores:
     map_order = np.argsort(
         np.append(embedding.after + 0.5, np.arange(len(region.calls))), stable=True
     )
-    scores = _whole_scores(calls[map_order], embedding.is_case, rng)
-    if experiment != "dense":  # where k, and so the cost of subsets, is seven times as large
-        scores |= _subset_scores(calls[map_order], embedding.is_case, region.k, rng)
-    return {method: values[np.argsort(map_order)] for method, values in scores.items()}
+    calls, places = calls[map_order], np.argsort(map_order)
+    scores = _whole_scores(calls, embedding.is_case, rng)
+    subsets = _published_subsets(calls, region.k, rng)
+    if experiment == "dense":
+        scores |= _one_subset_scores(calls, embedding.is_case, subsets, places[: len(CELLS)], rng)
+    else:
+        scores |= _subset_scores(calls, embedding.is_case, subsets, rng)
+    return {method: values[places] for method, values in scores.items()}
 
 
 def _null_design(region: Region, rng: np.random.Generator) -> Embedding:
@@ -56,28 +61,44 @@ def _whole_scores(calls: Array, is_case: Mask, rng: np.random.Generator) -> Scor
     return whole | {"Trend test": trend}
 
 
-def _subset_scores(calls: Array, is_case: Mask, k: int, rng: np.random.Generator) -> Scores:
+def _published_subsets(calls: Array, k: int, rng: np.random.Generator) -> Subsets:
     variants = np.arange(len(calls))
     options = replace(PAPER, subsets=k, seed=int(rng.integers(2**31)))
     source = CentredSource(ArraySource(calls))
-    subsets = build_subsets(source, variants, np.zeros_like(variants), options, Runner())
+    return build_subsets(source, variants, np.zeros_like(variants), options, Runner())
+
+
+def _one_subset_scores(
+    calls: Array, is_case: Mask, subsets: Subsets, wanted: Indices, rng: np.random.Generator
+) -> Scores:
+    """Each wanted SNP's importance in a random one of its subsets, where k is too large for all."""
+    values = np.full((3, len(calls)), np.nan)
+    for subset in rng.permutation(subsets.n_subsets):
+        members = subsets.members(subset)
+        is_new = np.isin(members, wanted) & np.isnan(values[0, members])
+        if is_new.any():
+            values[:, members[is_new]] = _fit_subset(calls[members], is_case, rng)[:, is_new]
+    return dict(zip(WITH_SUBSETS, values, strict=True))
+
+
+def _fit_subset(calls: Array, is_case: Mask, rng: np.random.Generator) -> Floats:
+    """A row for each method in WITH_SUBSETS."""
+    gini, accuracy = forest_importances(calls, is_case, SUBSET_FOREST, rng)
+    return np.array([gini, accuracy, boosting_importances(calls, is_case, rng)])
+
+
+def _subset_scores(
+    calls: Array, is_case: Mask, subsets: Subsets, rng: np.random.Generator
+) -> Scores:
     totals, null = np.zeros((4, len(calls))), []
     for subset in range(subsets.n_subsets):
         members = subsets.members(subset)
         padded = np.vstack([calls[members], draw_pseudocovariates(len(is_case), rng)])
         real, pseudo = np.split(boosting_importances(padded, is_case, rng), [len(members)])
         null.append(pseudo)
-        totals[:, members] += [
-            *forest_importances(calls[members], is_case, SUBSET_FOREST, rng),
-            boosting_importances(calls[members], is_case, rng),
-            real,
-        ]
-    gini, accuracy, boosted, beside_null = totals / subsets.times_held
-    return {
-        "RF Gini + subsets": gini,
-        "RF MDA + subsets": accuracy,
-        "GBM + subsets": boosted,
-        "GBM beside PCVs": beside_null,
+        totals[:, members] += [*_fit_subset(calls[members], is_case, rng), real]
+    *means, beside_null = totals / subsets.times_held
+    return dict(zip(WITH_SUBSETS, means, strict=True)) | {
         "GBM + PCVs": corrected_scores(beside_null, minor_frequencies(calls), np.array(null)),
         "subsets": subsets.times_held,
     }
