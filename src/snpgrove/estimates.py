@@ -109,7 +109,7 @@ def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path)
     time = _wall_time(stages, cores)
     if options.structure == "auto":
         unmixed = _wall_time(cpu_seconds(shape, options, mixed=False), cores)
-        time = f"{unmixed}, or {time} if the traits need mixed models"
+        time = time if time == unmixed else f"{unmixed}, or {time} if the traits need mixed models"
     memory = least_memory(shape, options)
     wanted = memory + (runner.threads - 1) * _task_memory(shape, options)
     budget = runner.memory or wanted

@@ -22,6 +22,8 @@ WHOLE_FILE_BYTES = 64 << 20
 SAMPLED_PIECES, PIECE_BYTES = 256, 16 << 10
 # These say where and how fast a run goes, never what it finds.
 RUNNING_OPTIONS = {"out", "threads", "memory", "dry_run", "scheduler", "prepare", "part"}
+# These act only after the last saved piece of work.
+FINISHING_OPTIONS = {"pairs", "shortlist", "genes"}
 
 Fingerprints = dict[str, list[dict[str, Any]]]
 
@@ -37,11 +39,12 @@ def input_fingerprints(options: Options) -> Fingerprints:
 
 def run_key(options: Options, fingerprints: Fingerprints) -> str:
     """A name that changes with the inputs, the options that affect results, and the code."""
-    skipped = RUNNING_OPTIONS | set(_inputs(options))
+    skipped = RUNNING_OPTIONS | FINISHING_OPTIONS | set(_inputs(options))
     settings = {name: value for name, value in vars(options).items() if name not in skipped}
     contents = {
         name: [{**entry, "path": None} for entry in entries]  # nodes may spell a path differently
         for name, entries in fingerprints.items()
+        if name not in FINISHING_OPTIONS
     }
     text = json.dumps([_code_digest(), settings, contents], sort_keys=True, default=repr)
     return hashlib.sha256(text.encode()).hexdigest()[:20]

@@ -45,8 +45,26 @@ def check_options(**keywords: Any) -> Options:
     options = Options(**given)
     if asked_for_axes and options.structure == "none":
         raise InputError("--pcs has no effect under --structure none. Add --structure pca.")
+    if options.similarity != Options.similarity and options.structure not in ("mds", "phylo"):
+        raise InputError("--similarity belongs to --structure mds or phylo. Add one of them.")
     _check_model(options)
     return options
+
+
+def check_trait_options(options: Options, name: str, binary: bool, has_covariates: bool) -> None:
+    """Refuse options that do not suit a trait, before any work is spent on it."""
+    if options.trait_link == "logit" and not binary:
+        raise InputError(
+            f"--trait-link logit needs a binary trait, but {name} is quantitative. "
+            "Leave the option out."
+        )
+    is_raw = options.structure == "none" and options.maf_correction in ("none", "pcv")
+    if (options.class_weights or options.cutoff) and (has_covariates or not (binary and is_raw)):
+        raise InputError(
+            f"--class-weights and --cutoff need classification trees, but {name} gets regression "
+            "trees. Use a binary trait with --structure none, no covariates and --maf-correction "
+            "none or pcv, or leave the options out."
+        )
 
 
 def _parse(name: str, value: Any) -> Any:
@@ -115,6 +133,8 @@ def _check_model(options: Options) -> None:
             f"{misplaced[0]} belongs to --model {other}, but the model is {options.model}. "
             f"Add --model {other}, or leave the option out."
         )
+    if options.mtry is not None and options.mtry > 1 and options.mtry % 1:
+        raise _refusal("mtry", options.mtry, "a whole number, or a share below 1")
     for name in ("class_weights", "cutoff"):
         shares = getattr(options, name)
         if shares and len(shares) != 2:

@@ -18,7 +18,7 @@ from snpgrove.inference.control import Control, negative_control
 from snpgrove.inference.variants import overall_table
 from snpgrove.interactions.search import find_pairs
 from snpgrove.linkage.subsets import Subsets
-from snpgrove.option_checks import check_options
+from snpgrove.option_checks import check_options, check_trait_options
 from snpgrove.options import Options
 from snpgrove.outputs import write_outputs
 from snpgrove.record import run_record, trait_record
@@ -72,11 +72,13 @@ def run_learner(learner: Any, **keywords: Any) -> Result:
 
 
 def _run(options: Options, learner: Any = None) -> Result:
-    with open_session(options) as session:
+    with open_session(options, is_scan=True) as session:
         genes = None if options.genes is None else read_genes(options.genes)
         cohort = load_cohort(options, session.scratch, session.runner)
         if genes is not None:
             genes.check_chromosomes(cohort.variants["CHROM"])
+        for trait in cohort.traits:
+            check_trait_options(options, trait.name, trait.binary, bool(trait.covariate_names))
         if options.dry_run:
             print(describe_plan(Shape.of(cohort), options, session.runner, session.scratch))
             return Result()

@@ -25,8 +25,9 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 class Session:
     """Made by `open_session`; the stack holds all that must be undone when the run ends."""
 
-    def __init__(self, options: Options, stack: ExitStack) -> None:
+    def __init__(self, options: Options, stack: ExitStack, is_scan: bool) -> None:
         self._options = options
+        self._is_scan = is_scan
         self._share = _share(options)
         self._is_published = False
         self.log_lines = stack.enter_context(collected_log())
@@ -42,7 +43,9 @@ class Session:
     @contextmanager
     def publishing(self) -> Iterator[str]:
         """A prefix to write to instead of `out`. Its files and the log then replace the old."""
-        with self._workspace.staged() as prefix:
+        entries = [entry for listed in self.fingerprints.values() for entry in listed]
+        inputs = [Path(entry["path"]).expanduser() for entry in entries if "path" in entry]
+        with self._workspace.staged(inputs) as prefix:
             yield str(prefix)
             self._write_log(Path(f"{prefix}.log"))
         self._is_published = True
@@ -52,10 +55,12 @@ class Session:
         if options.out is None:
             folder = tempfile.TemporaryDirectory(prefix="snpgrove-", ignore_cleanup_errors=True)
             return Path(stack.enter_context(folder))
-        self._workspace = Workspace(_prefix(options.out), run_key(options, self.fingerprints))
-        stack.enter_context(
-            self._workspace.occupied(keep=self._share is not None, disposable=options.dry_run)
+        key = run_key(options, self.fingerprints) + ("" if self._is_scan else "-tool")
+        self._workspace = Workspace(_prefix(options.out), key)
+        occupation = self._workspace.occupied(
+            keep=self._share is not None, disposable=options.dry_run, supersedes=self._is_scan
         )
+        stack.enter_context(occupation)
         return self._workspace.scratch
 
     def _open_runner(self, stack: ExitStack) -> Runner:
@@ -89,10 +94,13 @@ class Session:
 
 
 @contextmanager
-def open_session(options: Options) -> Iterator[Session]:
-    """Set up a run. Without `out`, nothing is saved and nothing is left on disk."""
+def open_session(options: Options, *, is_scan: bool = False) -> Iterator[Session]:
+    """Set up a command. Without `out`, nothing is saved and nothing is left on disk.
+
+    Only a scan's results supersede the work that earlier scans saved under the same prefix.
+    """
     with ExitStack() as stack:
-        session = Session(options, stack)
+        session = Session(options, stack, is_scan)
         try:
             yield session
             session._finish()

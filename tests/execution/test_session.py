@@ -21,7 +21,7 @@ logger = logging.getLogger("snpgrove.tests")
 
 
 def session_for(**keywords):
-    return open_session(check_options(**keywords))
+    return open_session(check_options(**keywords), is_scan=True)
 
 
 def names_in(folder):
@@ -225,3 +225,28 @@ def test_a_large_file_that_is_rewritten_changes_the_key(tmp_path, monkeypatch):
 def test_a_pipe_is_neither_read_nor_trusted(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     assert key(pheno=tmp_path / "pipe") != key(pheno=tmp_path / "pipe")
+
+
+def test_an_output_never_replaces_an_input(tmp_path):
+    table = tmp_path / "own.tsv"
+    table.write_text("IID\ty\n")
+    options = check_options(out=tmp_path / "own", pheno=table)
+    with pytest.raises(InputError, match="would replace an input"):  # noqa: SIM117
+        with open_session(options) as session, session.publishing() as prefix:
+            Path(f"{prefix}.tsv").write_text("other")
+    assert table.read_text() == "IID\ty\n"
+    assert list(tmp_path.iterdir()) == [table]
+
+
+def test_only_a_scan_supersedes_saved_work_and_it_says_so(tmp_path, caplog):
+    out = tmp_path / "scan"
+    with open_session(check_options(out=out, prepare=True), is_scan=True) as session:
+        session.runner.stage("axes", lambda: 1)
+    with open_session(check_options(out=out)):
+        pass
+    with open_session(check_options(out=out, part="1/2", shortlist=5), is_scan=True) as session:
+        assert session.runner.stage("axes", lambda: 2) == 1
+    assert "holds work for other" not in caplog.text
+    with open_session(check_options(out=out, seed=2), is_scan=True):
+        assert "holds work for other" in caplog.text
+    assert not session.scratch.parent.exists()

@@ -99,3 +99,12 @@ def test_nan_stands_for_the_mean_and_negative_calls_are_numbers():
 def test_faulty_parameters_are_named(fault):
     with pytest.raises(InputError, match=f"{next(iter(fault))} is .* but must be"):
         ForestRegressor(**fault).fit(*calls_and_outcome())
+
+
+def test_masked_calls_are_missing():
+    random = np.random.default_rng(0)
+    calls, mask = random.integers(3, size=(80, 4), dtype=np.int8), random.random((80, 4)) < 0.2
+    forms = np.ma.array(calls, mask=mask), np.where(mask, np.nan, calls)
+    model = ForestRegressor(n_estimators=3, random_state=0)
+    masked, gappy = (model.fit(form, calls[:, 0]).predict(form) for form in forms)
+    assert np.array_equal(masked, gappy)

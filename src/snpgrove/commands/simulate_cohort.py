@@ -1,11 +1,13 @@
 """`snpgrove simulate cohort`: a cohort of any size, with known loci."""
 
+import math
 from typing import Any
 
 import click
 
 from snpgrove.commands.flags import flags
-from snpgrove.option_checks import check_options
+from snpgrove.errors import InputError
+from snpgrove.option_checks import check_options, flag_name
 
 COUNT = click.IntRange(min=1)
 SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
@@ -36,5 +38,7 @@ def command(out: str, seed: str | None, threads: str | None, **settings: Any) ->
 
     options = check_options(out=out, seed=seed, threads=threads)
     given = {name: value for name, value in settings.items() if value is not None}
+    if unset := [name for name, value in given.items() if math.isnan(value)]:
+        raise InputError(f"{flag_name(unset[0])} is NaN, but must be a number.")
     with open_session(options) as session, session.publishing() as prefix:
         simulate_cohort(prefix, CohortDesign(seed=options.seed, **given), session.runner)

@@ -138,7 +138,10 @@ class Runner:
             outcomes[index] = self._checkpoints.save(names[index], outcome)
         if self._share is None:
             return [outcomes[index] for index in names]
-        logger.info(f"This job saved {len(names)} of the {len(tasks)} parts of {name}.")
+        if self._share.number:
+            logger.info(f"This job saved {len(names)} of the {len(tasks)} parts of {name}.")
+        else:
+            logger.info(f"Ready for --part I/N: {name} has {len(tasks)} parts.")
         return None
 
     def _claim(self, name: str) -> None:

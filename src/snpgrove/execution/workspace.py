@@ -5,6 +5,7 @@ PREFIX.scratch/*.lock   who is using which folder, and who is moving results
 """
 
 import fcntl
+import logging
 import os
 import shutil
 import signal
@@ -15,7 +16,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from snpgrove.errors import InputError
+from snpgrove.execution.journal import ABOUT_PROCESS
 from snpgrove.execution.locks import locked
+
+logger = logging.getLogger(__name__)
 
 
 class Workspace:
@@ -27,10 +31,11 @@ class Workspace:
         self.scratch = self._root / key
 
     @contextmanager
-    def occupied(self, *, keep: bool, disposable: bool) -> Iterator[None]:
+    def occupied(self, *, keep: bool, disposable: bool, supersedes: bool) -> Iterator[None]:
         """Make the scratch folder, and keep other runs from removing it.
 
         With `keep` it stays after success. With `disposable`, success leaves things as found.
+        With `supersedes`, success also removes what runs with other inputs or options saved.
         """
         with ExitStack() as cleanup, ExitStack() as occupation:
             try:
@@ -38,12 +43,21 @@ class Workspace:
                 made = [folder for folder in self._root.parents if not folder.exists()]
                 cleanup.callback(_remove_empty, [self._root, *made])
                 occupation.enter_context(locked(_lock_of(self.scratch), fcntl.LOCK_SH))
+                has_others = any(
+                    path.is_dir() and path != self.scratch for path in self._root.iterdir()
+                )
                 self.scratch.mkdir(exist_ok=True)
             except OSError as error:
                 raise InputError(
                     f"Cannot write to {self.prefix.parent}: {error.strerror}. "
                     "Give --out a prefix in a folder that you can write to."
                 ) from None
+            if supersedes and is_new and has_others:
+                logger.warning(
+                    f"{self._root} holds work for other inputs or options, which this run cannot "
+                    "use, and removes when it ends. To use it, repeat that command instead.",
+                    extra=ABOUT_PROCESS,
+                )
             try:
                 yield
             except BaseException as error:
@@ -54,15 +68,18 @@ class Workspace:
             if disposable:
                 if is_new:
                     cleanup.callback(_remove_if_idle, self.scratch)
+            elif not supersedes:
+                cleanup.callback(_remove_if_idle, self.scratch)
             elif not keep:
                 cleanup.callback(self._remove_idle_folders)
 
     @contextmanager
-    def staged(self) -> Iterator[Path]:
+    def staged(self, inputs: list[Path]) -> Iterator[Path]:
         """A prefix to write under. Its files replace the real ones only once all are complete."""
         with tempfile.TemporaryDirectory(prefix="results-", dir=self.scratch) as folder:
             yield Path(folder) / self.prefix.name
             paths = sorted(Path(folder).iterdir())
+            _protect(inputs, [self.prefix.parent / path.name for path in paths])
             for path in paths:  # or a power cut could leave empty files in place of the old
                 with path.open("r+b") as file:
                     os.fsync(file)
@@ -73,9 +90,15 @@ class Workspace:
                 lock.unlink(missing_ok=True)
 
     def _remove_idle_folders(self) -> None:
-        """Those of earlier runs with other inputs or options go too."""
         for lock in self._root.glob("*.lock"):
             _remove_if_idle(lock.with_suffix(""))
+
+
+def _protect(inputs: list[Path], targets: list[Path]) -> None:
+    sources = {path.resolve() for path in inputs}
+    for target in targets:
+        if target.resolve() in sources:
+            raise InputError(f"The output {target} would replace an input. Give another --out.")
 
 
 def _lock_of(folder: Path) -> Path:

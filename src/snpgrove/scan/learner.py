@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from snpgrove.arrays import Floats
-from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.scan.any_learner import learner_importances
 from snpgrove.scan.plan import Scan
@@ -107,12 +106,6 @@ def forest_settings(scan: Scan, n_columns: int) -> ForestSettings:
 
 def _class_shares(scan: Scan) -> list[tuple[float, ...] | None]:
     given = (scan.options.class_weights, scan.options.cutoff)
-    if any(given) and not _classifies(scan):
-        raise InputError(
-            "--class-weights and --cutoff need classification trees, but this run grows regression "
-            "trees. Use a binary trait with --structure none, no covariates and --maf-correction "
-            "none or pcv, or leave the options out."
-        )
     default = None
     if scan.options.preset == "walters2012" and _classifies(scan):
         cases = float(scan.trait.values.mean())

@@ -29,11 +29,6 @@ def fit_fixed_effects(
 ) -> tuple[Floats, Floats | None]:
     """The residuals in the trait's units and, under the logit link, the fitted risks."""
     link = options.trait_link or ("logit" if trait.binary else "identity")
-    if link == "logit" and not trait.binary:
-        raise InputError(
-            f"--trait-link logit needs a binary trait, but {trait.name} is quantitative. "
-            "Leave the option out."
-        )
     values, risks, columns = trait.values, None, adjustment.design.shape[1]
     if adjustment.degrees_of_freedom < FEWEST_DEGREES_OF_FREEDOM:
         raise InputError(

@@ -39,7 +39,7 @@ class _Ensemble(BaseEstimator, ABC):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to (samples, features) int8 calls or floats. NaN stands for the feature's mean."""
         check_parameters(self.get_params())
-        X, y = validate_data(self, X, y, y_numeric=not is_classifier(self), **_ARRAYS)
+        X, y = validate_data(self, _unmasked(X), y, y_numeric=not is_classifier(self), **_ARRAYS)
         weights = checked_weights(sample_weight, len(y))
         if is_classifier(self):
             check_classification_targets(y)
@@ -77,8 +77,13 @@ class _Ensemble(BaseEstimator, ABC):
 
     def _codes(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, **_ARRAYS)
+        X = validate_data(self, _unmasked(X), reset=False, **_ARRAYS)
         return encode(_filled(X, self._means).T, self._edges)
+
+
+def _unmasked(X: Any) -> Any:
+    """scikit-learn would drop a mask, and use the values under it."""
+    return X.astype(np.float32).filled(np.nan) if np.ma.isMaskedArray(X) else X
 
 
 def _feature_means(X: Array) -> Floats:
