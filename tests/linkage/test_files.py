@@ -1,5 +1,7 @@
+import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +15,9 @@ from snpgrove.io.writers import write_bed
 @pytest.fixture
 def write_genotypes(linked_calls, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    cache = os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache"))
+    monkeypatch.setenv("XDG_CACHE_HOME", cache)  # so that a new home compiles nothing
+    monkeypatch.setenv("HOME", str(tmp_path))
 
     def write(ids):
         calls = linked_calls(len(ids), 200)
@@ -25,7 +30,7 @@ def write_genotypes(linked_calls, tmp_path, monkeypatch):
 
 
 def subsets(arguments=""):
-    return CliRunner().invoke(main, f"subsets --bfile cohort --out ld {arguments}")
+    return CliRunner().invoke(main, f"subsets --bfile cohort --out ~/ld {arguments}")
 
 
 def test_lists_agree_with_the_table_and_replace_older_ones(write_genotypes, tmp_path):

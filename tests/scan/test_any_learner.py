@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
-from sklearn.tree import ExtraTreeRegressor
+from sklearn.tree import ExtraTreeClassifier, ExtraTreeRegressor
 
 import snpgrove
 
@@ -59,6 +59,12 @@ def test_an_estimator_is_copied_and_seeded(study):
     assert not hasattr(estimator, "tree_")
 
 
+def test_a_classifier_takes_an_unadjusted_binary_trait(study):
+    binary = study | {"pheno": (study["bfile"][:, CAUSAL] > 0).astype(int)}
+    table = variants(ExtraTreeClassifier(max_features=None), binary, structure="none")
+    assert table["IMPORTANCE"].idxmax() == CAUSAL
+
+
 def test_the_methods_name_the_learner(study):
     (result,) = snpgrove.run_learner(squared_correlations, structure="none", **study).values()
     assert "own learner, squared_correlations" in result.methods()
@@ -70,6 +76,7 @@ def test_the_methods_name_the_learner(study):
     [
         (Ridge, {}, "estimator object"),
         (Ridge(), {}, "Ridge has no `feature_importances_`"),
+        (ExtraTreeClassifier(), {}, "Use a regressor"),
         (lambda *_: [1.0], {}, r"shape \(1,\)"),
         (squared_correlations, {"out": "scan"}, "`out` cannot be used"),
         (squared_correlations, {"trees": 5}, "`trees` cannot be used"),

@@ -51,6 +51,13 @@ def test_functional_sets_affect_the_trait(real):
     assert r["functional"] > r["tag"] > 0.04 > abs(r["no_effect"])
 
 
+def test_simulated_ids_are_not_repeated(real):
+    assert simulate().exit_code == 0
+    again = CliRunner().invoke(main, "simulate walters --bfile sim --out again")
+    assert again.exit_code == 2
+    assert "already have a variant named sim_m0.1_x1" in again.output
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

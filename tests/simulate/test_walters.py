@@ -47,6 +47,12 @@ def test_too_few_samples_are_refused():
         linked_snp(ANCHOR[::200], 0.01, 0.3, np.random.default_rng(0))
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_cohort_gets_its_sets(seed):
+    embedding = functional_embedding(281, np.arange(3), np.random.default_rng(seed))
+    assert np.corrcoef(embedding.calls[:2])[0, 1] == pytest.approx(0.9, abs=0.01)
+
+
 def test_functional_design():
     embedding = functional_embedding(30_000, np.array([3, 9, 20]), np.random.default_rng(0))
     calls, truth = embedding.calls, embedding.truth

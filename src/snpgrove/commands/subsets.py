@@ -1,5 +1,6 @@
 """`snpgrove subsets`: LD subsets alone."""
 
+from pathlib import Path
 from typing import Any
 
 import click
@@ -48,4 +49,4 @@ def command(**keywords: Any) -> None:
         subsets = plan_subsets(replace(cohort, scanned=listed), ancestry, options, runner)
         with session.publishing() as prefix:
             write_subsets(prefix, subsets, cohort.variants)
-        remove_older_lists(keywords["out"], subsets)
+        remove_older_lists(str(Path(keywords["out"]).expanduser()), subsets)

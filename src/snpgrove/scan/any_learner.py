@@ -59,6 +59,15 @@ def learner_importances(learner: Any, binned: Binned, outcome: Floats, seed: int
 
 
 def _estimator_importances(estimator: Any, genotypes: Floats, outcome: Floats, seed: int) -> Any:
+    from sklearn.base import BaseEstimator, is_classifier
+
+    classifies = isinstance(estimator, BaseEstimator) and is_classifier(estimator)
+    if classifies and not np.isin(outcome, (0, 1)).all():
+        raise InputError(
+            f"{type(estimator).__name__} is a classifier, but the trait is quantitative or was "
+            "adjusted, so it has no classes. Use a regressor, or a binary trait with "
+            'structure="none" and no covariates.'
+        )
     if getattr(estimator, "random_state", 0) is None:
         estimator.random_state = seed
     estimator.fit(genotypes, outcome)

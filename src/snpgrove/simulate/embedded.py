@@ -49,6 +49,11 @@ def write_embedded(prefix: str, cohort: Cohort, embedding: Embedding) -> None:
     """A simulated SNP takes the position of the variant before it, so the map stays sorted."""
     real = cohort.variants.iloc[cohort.scanned].reset_index(drop=True)
     ids = embedding.truth["ID"].to_numpy()
+    if len(taken := real["ID"][real["ID"].isin(ids)]):
+        raise InputError(
+            f"The genotypes already have a variant named {taken.iloc[0]}, as a simulated SNP would "
+            "be. Start from the real genotypes, or leave the earlier SNPs out with --exclude."
+        )
     simulated = real.iloc[embedding.after].assign(ID=ids, REF="A", ALT="G")
     variants = pd.concat([real, simulated]).sort_index(kind="stable")
     traits = pd.DataFrame({"disease": embedding.is_case + 1})

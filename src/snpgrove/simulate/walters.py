@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Indices, Mask
+from snpgrove.arrays import Array, Floats, Indices, Mask
 from snpgrove.errors import InputError
 from snpgrove.linkage.correlation import FloatSource, banded_correlations
 
 CASE_SHARE = 0.36
 TOLERANCE = 0.01  # of the correlation and the frequency, as published
 BISECTIONS = 40
+NOISE_DRAWS = 100
 
 SET_FREQUENCIES = (0.1, 0.3, 0.5)
 BLOCK_CORRELATIONS = (0.9, 0.9, 0.9, 0.5, 0.5, 0.5, 0.0)
@@ -57,7 +58,21 @@ def linked_snp(
             f"an anchor of frequency {anchor.mean() / 2:.3f}, but {correlation:g} was asked for. "
             "Lower the correlation, or choose an anchor of a nearer frequency."
         )
-    noise = rng.standard_normal(len(anchor))
+    # In a small cohort the correlation moves in coarse steps, which may pass over the target.
+    for _ in range(NOISE_DRAWS):
+        calls, error = _scale_noise(anchor, rng.standard_normal(len(anchor)), ordered, correlation)
+        if error <= TOLERANCE:
+            return calls
+    raise InputError(
+        f"With {len(anchor):,} samples, no SNP of frequency {frequency:g} was found whose "
+        f"correlation with its anchor is within {TOLERANCE} of {correlation:g}. Use more samples."
+    )
+
+
+def _scale_noise(
+    anchor: Array, noise: Floats, ordered: Array, correlation: float
+) -> tuple[Array, float]:
+    """The calls nearest to the correlation that this noise allows, and their error."""
     calls = np.empty_like(ordered)
     # The anchor's weight may be negative, since noise alone has a chance correlation to cancel.
     low, high = -np.pi / 2, np.pi / 2
@@ -71,12 +86,7 @@ def linked_snp(
         if best_error < TOLERANCE / 10:
             break
         low, high = (angle, high) if error < 0 else (low, angle)
-    if best_error > TOLERANCE:
-        raise InputError(
-            f"With {len(anchor):,} samples, the nearest correlation to {correlation:g} that was "
-            f"found is {best_error:.3f} away, and the tolerance is {TOLERANCE}. Use more samples."
-        )
-    return best
+    return best, best_error
 
 
 def null_embedding(
