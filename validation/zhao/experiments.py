@@ -54,14 +54,13 @@ def paper_table(folder, settings, trees):
     for setting in settings:
         data_sets = HEADLINE_DATA_SETS if setting == HEADLINE else DATA_SETS
         found = simulate_ranks(folder, setting, MAIN_METHODS, data_sets, trees)
-        scaled = {name: ranks[SCALED] for name, ranks in found.items()}
+        # Raw importance settles with fewer trees than scaled, so it leads where trees are few.
+        raw = {name: ranks[RAW] for name, ranks in found.items()}
         path = folder / "ranks-{}-{}.png".format(*setting)
-        save_histograms(scaled, f"Scenario {_describe(setting)}", path)
-        rows += [
-            {"Scenario": _describe(setting), "Method": METHODS[name].label}
-            | rates.every_rate(ranks)
-            for name, ranks in scaled.items()
-        ]
+        save_histograms(raw, f"Scenario {_describe(setting)}", path)
+        for name, ranks in found.items():
+            row = {"Scenario": _describe(setting), "Method": METHODS[name].label}
+            rows.append(row | rates.every_rate(ranks[RAW]) | {"Scaled": rates.brief(ranks[SCALED])})
     return pd.DataFrame(rows)
 
 
@@ -70,29 +69,26 @@ def side_experiments(folder, trees):
     for name, baseline, settings in SIDE_EXPERIMENTS:
         for setting in settings:
             found = simulate_ranks(folder, setting, (name, baseline), DATA_SETS, trees)
-            ranks, against = found[name][SCALED], found[baseline][SCALED]
+            ranks, against = found[name][RAW], found[baseline][RAW]
             row = {"Analysis": METHODS[name].label, "Scenario": _describe(setting)}
             row |= rates.headline(ranks) | {"Against": METHODS[baseline].label}
-            rows.append(row | rates.paired_differences(ranks, against))
+            row |= rates.paired_differences(ranks, against)
+            rows.append(row | {"Scaled": rates.brief(found[name][SCALED])})
     return pd.DataFrame(rows)
 
 
 def against_r(folder):
-    """R's randomForest beside ours on the same data sets. A second seed shows what chance does."""
-    engines = {"snpgrove": ("snpgrove", 0), "snpgrove, second seed": ("snpgrove", 1)}
-    engines["randomForest"] = ("randomForest", 0)
+    """R's randomForest beside our forest, on the same data sets."""
     rows = []
-    for name, (label, engine) in product(("none", "eigenstrat"), engines.items()):
-        ours, ranks = (
-            simulate_ranks(folder, HEADLINE, [name], R_DATA_SETS, R_TREES, *which)[name][SCALED]
-            for which in (engines["snpgrove"], engine)
+    for name, measure in product(("none", "eigenstrat"), (SCALED, RAW)):
+        ours, theirs = (
+            simulate_ranks(folder, HEADLINE, [name], R_DATA_SETS, R_TREES, engine)[name][measure]
+            for engine in ("snpgrove", "randomForest")
         )
-        row = {"Method": METHODS[name].label, "Forest": label} | rates.headline(ranks)
-        if label != "snpgrove":
-            row |= rates.paired_differences(ranks, ours)
-            row["Rank correlation"] = f"{np.corrcoef(ours.ravel(), ranks.ravel())[0, 1]:.2f}"
-        rows.append(row)
-    return pd.DataFrame(rows).fillna("")
+        row = {"Method": METHODS[name].label, "Importance": "raw" if measure == RAW else "scaled"}
+        row |= {"snpgrove": rates.brief(ours), "randomForest": rates.brief(theirs)}
+        rows.append(row | rates.paired_differences(theirs, ours))
+    return pd.DataFrame(rows)
 
 
 def _describe(setting):

@@ -24,6 +24,10 @@ def headline(ranks):
     return {name: with_interval(shares) for name, shares in headline_hits(ranks).items()}
 
 
+def brief(ranks):
+    return " / ".join(_short(shares.mean()) for shares in headline_hits(ranks).values())
+
+
 def every_rate(ranks):
     """One of the paper's rows. Random SNPs take whichever places are left, so need no interval."""
     row = {}
