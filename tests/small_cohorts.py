@@ -51,5 +51,5 @@ def null_model(calls, values, **keywords):
     cohort = load_cohort(options, Path(), runner)
     (trait,), ancestry = cohort.traits, find_ancestry(cohort, options, runner)
     markers = survey_markers(cohort, options, runner)
-    background = build_background(cohort, trait, ancestry, markers, options)
+    background = build_background(cohort, trait, ancestry, markers, options, runner)
     return background, fit_null_model(trait, background, options, runner)

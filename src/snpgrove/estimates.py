@@ -17,9 +17,9 @@ from snpgrove.scan.genome import BYTES_PER_BLOCK_CELL
 from snpgrove.scan.plan import N_DECOYS, uses_decoys
 from snpgrove.scan.unscreened import PART_CELLS
 from snpgrove.structure.background import background_key
+from snpgrove.structure.heritability import MOST_EXACT_RELATED
 from snpgrove.structure.kinship import MOST_MARKERS
 from snpgrove.structure.markers import MARKER_CELLS, MARKER_LIMITS
-from snpgrove.structure.null_model import MOST_EXACT_RELATED
 
 # Seconds for each genotype that a stage visits.
 ANCESTRY_RATE = 28e-9

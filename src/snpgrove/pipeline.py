@@ -141,7 +141,9 @@ def _scans(study: Study) -> Iterator[Scan]:
     background = None
     for trait in cohort.traits:
         if background is None or background.key != background_key(trait):
-            background = build_background(cohort, trait, study.ancestry, study.markers, options)
+            background = build_background(
+                cohort, trait, study.ancestry, study.markers, options, runner
+            )
         fit = partial(fit_null_model, trait, background, options, runner)
         null = runner.stage(f"null-{trait.name}", fit)
         if null.needs_spectrum:

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import snpgrove
 from snpgrove.interactions.table import COLUMNS
-from snpgrove.structure import null_model
+from snpgrove.structure import heritability
 
 N = 1500
 
@@ -185,7 +185,7 @@ def families(stream):
 def test_in_families_only_the_true_pair_holds(
     run, stream, families, monkeypatch, most_exact_samples
 ):
-    monkeypatch.setattr(null_model, "MOST_EXACT_RELATED", most_exact_samples)
+    monkeypatch.setattr(heritability, "MOST_EXACT_RELATED", most_exact_samples)
     calls, family = families
     codes = centred(calls)
     values = codes[150] * (2 + 2 * stream.standard_normal(40)[family])

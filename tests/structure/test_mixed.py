@@ -5,7 +5,6 @@ import pytest
 
 from snpgrove.execution.runner import Runner
 from snpgrove.scan.scores import score_block
-from snpgrove.structure import null_model as null_module
 from snpgrove.structure.groups import chromosome_groups
 from snpgrove.structure.heritability import HERITABILITIES, lanczos_heritability
 from snpgrove.structure.local_model import local_model
@@ -99,8 +98,7 @@ def test_auto_chooses_the_mixed_model_for_a_familial_trait_alone(families):
     assert chosen.count("pca") >= 8
 
 
-def test_siblings_do_not_inflate_tests_when_markers_are_too_few_to_see_them(monkeypatch):
-    monkeypatch.setattr(null_module, "MOST_EXACT_RELATED", 0)
+def test_siblings_do_not_inflate_tests_when_markers_are_too_few_to_see_them():
     rng = np.random.default_rng(3)
     calls = siblings(rng, 1000, 4, 3200)
     values = np.repeat(rng.normal(size=1000), 4) + 0.5 * rng.normal(size=4000)

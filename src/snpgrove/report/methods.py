@@ -7,6 +7,7 @@ from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, listed
 from snpgrove.scan.screen import PASSING_SHARE
 from snpgrove.structure.ancestry import LEADING_AXES
+from snpgrove.structure.background import RELATED_AXES
 from snpgrove.structure.local_model import NEGLIGIBLE_MISSING
 
 Record = dict[str, Any]
@@ -75,7 +76,10 @@ def _ancestry(run: Record, trait: Record) -> Iterator[str]:
 
 def _adjustment(run: Record, trait: Record) -> Iterator[str]:
     options, ancestry = run["options"], run["ancestry"]
-    terms = ["the ancestry axes"] * (ancestry["axes"] > 0)
+    axes = (
+        f"the first {RELATED_AXES} axes" if trait["axes_left_to_kinship"] else "the ancestry axes"
+    )
+    terms = [axes] * (ancestry["axes"] > 0)
     terms += ["indicators of these groups"] * (len(ancestry["covariates"]) > ancestry["axes"])
     terms += ["genome-wide heterozygosity"] * trait["heterozygosity_covariate"]
     terms += [f"the covariates {', '.join(trait['covariates'])}"] * bool(trait["covariates"])

@@ -15,6 +15,7 @@ from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.ancestry import Ancestry
 from snpgrove.structure.fixed_effects import FEWEST_DEGREES_OF_FREEDOM, fixed_covariates
 from snpgrove.structure.groups import Groups, chromosome_groups
+from snpgrove.structure.heritability import FEWEST_MARKERS, MOST_EXACT_RELATED, survey_kinship
 from snpgrove.structure.heterozygosity import Heterozygosity, survey_heterozygosity
 from snpgrove.structure.kinship import MOST_MARKERS, Kinship, Spectrum
 from snpgrove.structure.relatives import Relatives, find_relatives
@@ -22,6 +23,8 @@ from snpgrove.structure.strata import ancestry_strata
 
 # A shorter --structure-extract list is a panel for ancestry, and too coarse for the kinship.
 FEWEST_LISTED_MARKERS = 1000
+# Among families and lines, later axes describe what the kinship does, and only absorb true effects.
+RELATED_AXES = 5
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,7 @@ class Background:
     adjustment: Adjustment
     x_adjustment: Adjustment  # also for sex, as recorded or as X shows it
     adjusts_heterozygosity: bool
+    leaves_axes_to_kinship: bool  # those after the first RELATED_AXES
     strata: Indices
     kinship: Kinship
     groups: Groups
@@ -73,13 +77,24 @@ def background_key(trait: Trait) -> str:
 
 
 def build_background(
-    cohort: Cohort, trait: Trait, ancestry: Ancestry, markers: Markers, options: Options
+    cohort: Cohort,
+    trait: Trait,
+    ancestry: Ancestry,
+    markers: Markers,
+    options: Options,
+    runner: Runner,
 ) -> Background:
     everyone = len(trait.samples) == cohort.source.n_samples
     source = cohort.source if everyone else Selection(cohort.source, trait.samples)
     covariates = fixed_covariates(trait, ancestry)
     adjustment = Adjustment.for_covariates(covariates)
-    rates = None
+    n_axes, rates = ancestry.axes.shape[1], None
+    leaves_axes = _has_family_axes(
+        Kinship(source, adjustment, markers.variants), n_axes, options, runner
+    )
+    if leaves_axes:
+        covariates = np.delete(covariates, slice(RELATED_AXES, n_axes), axis=1)
+        adjustment = Adjustment.for_covariates(covariates)
     if options.may_be_mixed and adjustment.degrees_of_freedom > FEWEST_DEGREES_OF_FREEDOM:
         rates = markers.heterozygosity.covariate(trait.samples, adjustment)
     if rates is not None:
@@ -95,10 +110,21 @@ def build_background(
         adjustment=adjustment,
         x_adjustment=Adjustment.for_covariates(np.hstack([covariates, sexes])),
         adjusts_heterozygosity=rates is not None,
+        leaves_axes_to_kinship=leaves_axes,
         strata=strata,
         kinship=Kinship(source, adjustment, markers.variants),
         groups=chromosome_groups(cohort.chromosomes, markers.variants),
     )
+
+
+def _has_family_axes(kinship: Kinship, n_axes: int, options: Options, runner: Runner) -> bool:
+    """Whether the tests chose many axes, and the exact mixed model will see what they leave."""
+    if not options.may_be_mixed or options.pcs != "auto" or n_axes <= RELATED_AXES:
+        return False
+    n_samples = kinship.source.n_samples
+    if len(kinship.markers) < FEWEST_MARKERS or n_samples > MOST_EXACT_RELATED:
+        return False
+    return survey_kinship(kinship, np.zeros(n_samples), runner).is_small_and_related
 
 
 def _sexes(cohort: Cohort, heterozygosity: Heterozygosity) -> Floats:

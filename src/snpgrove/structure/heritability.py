@@ -10,6 +10,10 @@ from snpgrove.structure.kinship import Kinship, Spectrum
 
 # Stopping short of 1 keeps V well conditioned when lines are duplicated.
 HERITABILITIES = np.linspace(0, 0.95, 96)
+FEWEST_MARKERS = 100
+MOST_EXACT_RELATED = 3000
+# Families and lines spread the kinship's eigenvalues by more than this, relative to their mean.
+RELATED_SPREAD = 1.3
 PROBES = 15
 FEWEST_STEPS, MOST_STEPS = 3, 40
 AGREEMENT = 0.035
@@ -26,7 +30,7 @@ class Survey:
     """What one pass over the markers tells."""
 
     excess: float  # a z-score for the trait following the kinship more than noise does
-    spread: float  # of the kinship's eigenvalues, over their mean; families and lines raise it
+    is_small_and_related: bool  # so that the exact solution is both affordable and needed
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,9 @@ def survey_kinship(kinship: Kinship, residual: Floats, runner: Runner) -> Survey
     mean = max(forms[1:].mean(), 1e-12)
     variance = max(np.vecdot(products[1:], products[1:]).mean() - mean**2, 1e-30)
     error = np.sqrt(2 * variance / kinship.adjustment.degrees_of_freedom)
-    return Survey(excess=float((forms[0] - mean) / error), spread=float(variance**0.5 / mean))
+    is_related = variance**0.5 > RELATED_SPREAD * mean
+    is_small = len(residual) <= MOST_EXACT_RELATED
+    return Survey(float((forms[0] - mean) / error), bool(is_small and is_related))
 
 
 def _trait_and_probes(kinship: Kinship, residual: Floats) -> Floats:

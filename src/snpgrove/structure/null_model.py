@@ -9,9 +9,10 @@ from snpgrove.cohort.model import Trait
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.options import Options
-from snpgrove.structure.background import Background
+from snpgrove.structure.background import RELATED_AXES, Background
 from snpgrove.structure.fixed_effects import fit_fixed_effects
 from snpgrove.structure.heritability import (
+    FEWEST_MARKERS,
     Heritability,
     exact_heritability,
     lanczos_heritability,
@@ -22,9 +23,6 @@ from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
 
 # Among unrelated people V⁻¹ shrinks all variants alike, so the exact solution soon adds nothing.
 MOST_EXACT_UNRELATED = 1000
-MOST_EXACT_RELATED = 3000
-RELATED_SPREAD = 1.3
-FEWEST_MARKERS = 100
 # A lenient one-sided 10% test: a needless mixed model costs time, a missing one false hits.
 EXCESS_THRESHOLD = 1.28
 
@@ -64,12 +62,11 @@ def fit_null_model(
             f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
         )
     survey = survey_kinship(kinship, model.residual, runner)
-    if options.structure == "auto":
+    if options.structure == "auto" and not background.leaves_axes_to_kinship:
         model = replace(model, kinship_excess=survey.excess)
         if survey.excess < EXCESS_THRESHOLD:
             return replace(model, structure="pca")
-    most = MOST_EXACT_RELATED if survey.spread > RELATED_SPREAD else MOST_EXACT_UNRELATED
-    is_exact = len(model.residual) <= most
+    is_exact = len(model.residual) <= MOST_EXACT_UNRELATED or survey.is_small_and_related
     return _add_polygenic_term(replace(model, structure="mixed"), background, is_exact, runner)
 
 
@@ -80,6 +77,8 @@ def describe_null_model(model: NullModel, background: Background, options: Optio
         follows = "does not follow" if model.heritability is None else "follows"
         text += f", as the trait {follows} the kinship beyond the axes"
         text += f" (z = {model.kinship_excess:.1f})"
+    elif background.leaves_axes_to_kinship:
+        text += f", with the first {RELATED_AXES} axes, as the samples are families or lines"
     elif options.structure == "auto":
         text += f", as a kinship needs {FEWEST_MARKERS} usable variants"
     if background.adjusts_heterozygosity:
