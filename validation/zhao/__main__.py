@@ -21,7 +21,7 @@ def main():
         "--trees", type=int, default=200, help="in Tables 1 to 3 and side experiments"
     )
     parser.add_argument(
-        "--headline-sets", type=int, default=1000, help="with the paper's 1,000 trees"
+        "--headline-sets", type=int, default=200, help="with the paper's 1,000 trees"
     )
     arguments = parser.parse_args()
     folder, trees = arguments.output, arguments.trees
