@@ -15,7 +15,9 @@ from snpgrove.structure.adjustment import Adjustment
 def probes_for(calls, values, covariates, leads):
     adjustment, n_samples = Adjustment.for_covariates(covariates), len(values)
     on_x = np.zeros(len(calls), bool)
-    partners = Partners(ArraySource(calls), adjustment, adjustment, on_x, [], [])
+    partners = Partners(
+        ArraySource(calls), adjustment, adjustment, on_x, [], [], np.zeros(calls.shape[1], bool)
+    )
     basis = adjustment.design.T
     fit = Baseline(np.ones(n_samples), basis, np.zeros(n_samples), without(values, basis), 1e-9)
     return make_probes(partners, leads, fit)

@@ -11,6 +11,7 @@ from scipy.special import expit
 import snpgrove
 from snpgrove.interactions.table import COLUMNS
 from snpgrove.structure import heritability
+from tests.small_cohorts import genotypes, strangers
 
 N = 1500
 
@@ -213,3 +214,23 @@ def test_hipster(public_data):
     )
     expected = {frozenset(["rs2218065", "rs1363387"]), frozenset(["rs4410790", "rs4864809"])}
     assert named(result["hipster_score"].pairs) == expected
+
+
+@pytest.mark.parametrize("curve", [np.square, lambda x: 3 * np.exp(x / 2), lambda x: 3.0 * (x > 2)])
+def test_a_heritable_covariate_with_a_curved_effect_makes_no_pair(run, stream, calls, curve):
+    mass = 1.2 * calls[10] + stream.standard_normal(N)
+    values = curve(mass) + stream.standard_normal(N)
+    assert ordinary_p(values, calls[10], mass) < 1e-6
+    assert run(calls, values, {"mass": mass}, predictor="mass").pairs.empty
+
+
+def test_the_coding_of_males_on_x_makes_no_pair(stream):
+    calls, sex = strangers(stream, N, 200, least=0.4), stream.integers(1, 3, N)
+    copies = np.where(sex == 1, stream.binomial(1, calls[150:] / 2), calls[150:])
+    calls[150:] = np.where(sex == 1, 2 * copies, copies)
+    values = 2.0 * copies[20] + stream.standard_normal(N)
+    assert ordinary_p(values, calls[170], sex) < 1e-10
+    source, covar = genotypes(calls, ("1", "2", "3", "X"), sex), pd.DataFrame({"sex": sex})
+    (result,) = snpgrove.run(bfile=source, pheno=values, covar=covar).values()
+    assert result.loci["ID"].tolist() == ["v170"]
+    assert result.pairs.empty

@@ -96,6 +96,7 @@ def weigh_pair(
     `is_modifier` says that the second is a variant with no sign of an effect of its own.
     """
     terms = [first.codings, second.codings, first.expected, second.expected]
+    terms += [*first.shapes, *second.shapes]
     for one, other in given:
         terms += [one.codings, other.codings, products(one.codings, other.codings)]
     # Of all ancestry, only the part that the other partner stands for can pass for that partner.

@@ -18,6 +18,8 @@ from snpgrove.structure.codings import adjusted_codings
 logger = logging.getLogger(__name__)
 
 MOST_LEVELS = 6
+KNOTS = (4, 30)
+SAMPLES_PER_KNOT = 50
 MOST_COVARIATE_COLUMNS = 20
 # A covariate of which the axes leave a smaller share is ancestry under another name.
 LEAST_BEYOND_ANCESTRY = 0.1
@@ -31,6 +33,7 @@ class Partner:
     codings: Floats  # centred rows: allele count and heterozygosity, or a covariate's columns
     expected: Floats  # the part of each that ancestry predicts
     simple: Mask  # the rows in the simple test: a variant's first, or all of a covariate's
+    shapes: tuple[Floats, ...] = ()  # other forms that its effect alone may take
 
 
 @dataclass(frozen=True)
@@ -43,13 +46,17 @@ class Partners:
     on_x: Mask
     terms: list[Term]
     covariates: list[Partner]  # one for each term
+    is_male: Mask
 
     def __getitem__(self, key: int) -> Partner:
         if key < 0:
             return self.covariates[~key]
         codings = self.centred_codings(np.array([key]))[:, 0].astype(np.float64)
         adjustment = self.x_adjustment if self.on_x[key] else self.adjustment
-        return Partner(codings, codings - adjustment.residuals(codings), np.array([True, False]))
+        expected = codings - adjustment.residuals(codings)
+        # Whether a male's one copy counts as two is a convention, and must not make a pair.
+        shapes = (codings[0] * self.is_male,) if self.on_x[key] else ()
+        return Partner(codings, expected, np.array([True, False]), shapes)
 
     def centred_codings(self, variants: Indices) -> Floats:
         """(2, variants, samples), with no adjustment but the mean."""
@@ -61,7 +68,9 @@ def gather_partners(cohort: Cohort, ancestry: Ancestry, scan: Scan) -> Partners:
     background = scan.background
     terms, covariates = _searched_covariates(scan.trait, ancestry)
     adjustments = background.adjustment, background.x_adjustment
-    return Partners(background.source, *adjustments, cohort.on_x, terms, covariates)
+    return Partners(
+        background.source, *adjustments, cohort.on_x, terms, covariates, background.is_male
+    )
 
 
 def _searched_covariates(trait: Trait, ancestry: Ancestry) -> tuple[list[Term], list[Partner]]:
@@ -95,4 +104,13 @@ def _covariate(term: Term, samples: Indices, axes: Adjustment) -> Partner | None
     adjusted = axes.residuals(codings)
     if np.mean(adjusted**2) < LEAST_BEYOND_ANCESTRY:
         return None
-    return Partner(codings, codings - adjusted, np.ones(len(codings), bool))
+    shapes = () if term.labels is not None or distinct == 2 else _hinges(codings[0])
+    return Partner(codings, codings - adjusted, np.ones(len(codings), bool), shapes)
+
+
+def _hinges(values: Floats) -> tuple[Floats, ...]:
+    """A spline, or a curved effect would pair with any variant that affects the covariate."""
+    count = int(np.clip(len(values) // SAMPLES_PER_KNOT, *KNOTS))
+    # Closer together in the tails, where curves stray most from a line.
+    shares = (1 - np.cos(np.pi * np.arange(1, count + 1) / (count + 1))) / 2
+    return tuple(np.maximum(values - knot, 0) for knot in np.unique(np.quantile(values, shares)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices, evenly_spaced
+from snpgrove.arrays import Floats, Indices, Mask, evenly_spaced
 from snpgrove.cohort.filters import usable_variants
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.execution.runner import Runner
@@ -41,6 +41,7 @@ class Background:
     source: GenotypeSource  # over the traits' samples
     adjustment: Adjustment
     x_adjustment: Adjustment  # also for sex, as recorded or as X shows it
+    is_male: Mask  # all False when there is no X
     adjusts_heterozygosity: bool
     leaves_axes_to_kinship: bool  # those after the first RELATED_AXES
     strata: Indices
@@ -109,6 +110,7 @@ def build_background(
         source=source,
         adjustment=adjustment,
         x_adjustment=Adjustment.for_covariates(np.hstack([covariates, sexes])),
+        is_male=sexes[:, 0] > 0,
         adjusts_heterozygosity=rates is not None,
         leaves_axes_to_kinship=leaves_axes,
         strata=strata,

@@ -31,8 +31,11 @@ def _fill_centred(block: Array, additive: Floats, heterozygous: Floats) -> None:
             value = value if value >= zero else zero
             count_total += np.int32(value * unit)
             mixed_total += np.int32((one - abs(value - one)) * unit)
-        count_mean = np.float32(count_total / FIXED_POINT / max(observed, 1))
-        mixed_mean = np.float32(mixed_total / FIXED_POINT / max(observed, 1))
+        divisor = float(FIXED_POINT * max(int(observed), 1))
+        count_mean, mixed_mean = (
+            np.float32(count_total / divisor),
+            np.float32(mixed_total / divisor),
+        )
         for sample in range(len(row)):
             value = np.float32(row[sample])
             counts[sample] = value - count_mean if value >= zero else zero

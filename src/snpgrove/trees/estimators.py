@@ -83,7 +83,7 @@ class _Ensemble(BaseEstimator, ABC):
 
 def _unmasked(X: Any) -> Any:
     """scikit-learn would drop a mask, and use the values under it."""
-    return X.astype(np.float32).filled(np.nan) if np.ma.isMaskedArray(X) else X
+    return np.ma.filled(X.astype(np.float32), np.nan) if np.ma.isMaskedArray(X) else X
 
 
 def _feature_means(X: Array) -> Floats:
