@@ -3,6 +3,7 @@
 docs/zhao-results.md says which settings are the paper's and which are assumptions.
 """
 
+import logging
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -13,6 +14,8 @@ import pandas as pd
 from snpgrove.arrays import Array, Floats, Mask, random_stream
 from snpgrove.io.source import blocks
 from snpgrove.simulate.output import write_cohort
+
+logger = logging.getLogger(__name__)
 
 FST = 0.01
 ANCESTRAL_FREQUENCIES = (0.1, 0.9)
@@ -97,6 +100,10 @@ def write_study(
     write_cohort(prefix, samples, variants, calls, samples["PHENO"].to_frame("disease"), truth)
     for name, rows in (("structure", variants[:structure_snps]), ("tested", truth)):
         Path(f"{prefix}.{name}.txt").write_text("".join(rows["ID"] + "\n"), encoding="utf-8")
+    logger.info(
+        "Simulated scenario %d, %s: %d samples, half of them cases, and %d SNPs, %d to be tested.",
+        *(scenario, level, len(samples), len(variants), len(KINDS)),
+    )
 
 
 def _variant_table(structure_snps: int) -> pd.DataFrame:

@@ -135,13 +135,13 @@ def _fit_without_local_axes(
         remaining = panel.markers[~heavy.any(axis=1)]
         if not rounds_left or len(remaining) < fewest_markers:
             break
-        logger.info("Thinned %d ancestry markers in long-range LD.", heavy.any(axis=1).sum())
+        logger.info("Markers thinned for long-range LD: %d.", heavy.any(axis=1).sum())
         panel = replace(panel, markers=remaining)
     is_local = heavy.any(axis=0)
     if options.pcs != "auto":
-        logger.warning("%d of the axes that --pcs asks for follow one region.", is_local.sum())
+        logger.warning("Axes that follow one region, but that --pcs asks for: %d.", is_local.sum())
         return fit
-    logger.info("Left out %d axes that follow one region, not ancestry.", is_local.sum())
+    logger.info("Axes left out for following one region, not ancestry: %d.", is_local.sum())
     return replace(fit, chosen=fit.chosen[~is_local])
 
 
@@ -192,11 +192,11 @@ def _find_groups(fit: _Fit, structure: str) -> tuple[Indices, dict[str, Mask]]:
     coordinates = (vectors * np.sqrt(values))[:, fit.chosen]
     if structure == "mds":
         clusters = find_clusters(coordinates)
-        logger.info("The gap statistic chose %d clusters.", clusters.max() + 1)
+        logger.info("Clusters, counted by the gap statistic: %d.", clusters.max() + 1)
         return clusters, {f"CLUSTER{k + 1}": clusters == k for k in range(1, clusters.max() + 1)}
     noise = values[min(_count_significant(fit.p_values), len(values) - 1)]
     sides = main_bipartitions(coordinates, noise)
-    logger.info("The tree of samples has %d main bipartitions.", sides.shape[1])
+    logger.info("Main bipartitions of the tree of samples: %d.", sides.shape[1])
     clusters = np.unique(sides @ 2 ** np.arange(sides.shape[1]), return_inverse=True)[1]
     return clusters, {f"CLADE{k + 1}": side for k, side in enumerate(sides.T)}
 
@@ -205,7 +205,7 @@ def _log(fit: _Fit, n_outliers: int, options: Options) -> None:
     count, n_markers = len(fit.chosen), len(fit.panel.markers)
     if options.structure != "none":
         rule = "by Tracy-Widom tests" if options.pcs == "auto" else "by --pcs"
-        logger.info("Ancestry: %d axes, chosen %s, from %d markers.", count, rule, n_markers)
+        logger.info("Ancestry axes: %d, chosen %s, from %d markers.", count, rule, n_markers)
         if options.pcs not in ("auto", count):
             logger.warning("The data allow only %d of the %s axes asked for.", count, options.pcs)
     if count and n_markers < FEW_MARKERS:
@@ -215,6 +215,6 @@ def _log(fit: _Fit, n_outliers: int, options: Options) -> None:
             n_markers,
         )
     if options.remove_outliers:
-        logger.info("Removed %d ancestry outliers.", n_outliers)
+        logger.info("Ancestry outliers: %d, removed.", n_outliers)
     elif n_outliers:
         logger.info("Ancestry outliers: %d, kept; --remove-outliers drops them.", n_outliers)
