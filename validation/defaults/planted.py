@@ -15,7 +15,7 @@ from validation.defaults.panels import Panel, effect_code
 TRAITS = 12
 CHROMOSOMES = ("1", "3")  # the background is on the odd ones too
 LOCI = 4  # on each, one in each quarter
-EXPLAINED = {"mouse_hs1940": 0.025, "rice44k": 0.06}  # by each locus, against noise of variance 1
+EXPLAINED = {"mouse_hs1940": 0.025, "rice44k": 0.3}  # by each locus, against noise of variance 1
 DESIGNS = {
     "all additive": ("additive",) * 8,
     "half not": ("additive", "additive", "recessive", "overdominant") * 2,
