@@ -87,7 +87,7 @@ def experiment(setting):
         totals = {}
         for cohort in EXPLAINED:
             compute = partial(one_batch, Panel(setting, cohort), design)
-            totals[cohort] = setting.batches(f"planted-{cohort}-{design}", 1, compute).sum()
+            totals[cohort] = setting.batches(f"planted-{cohort}-{design}", 2, compute).sum()
         totals["both"] = sum(totals.values())
         for cohort, total in totals.items():
             ours, rival = total["snpgrove"], total["GEMMA"]

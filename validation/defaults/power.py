@@ -8,7 +8,8 @@ import pandas as pd
 from snpgrove.arrays import random_stream
 from validation.defaults.panels import Panel, effect_code
 
-BATCHES, BATCH = 10, 50
+BATCH = 50
+BATCHES = {"additive": 10, "recessive": 20, "overdominant": 10}
 VARIANTS = 1500
 EXPLAINED = 0.01
 TESTS = ["P_TREND", "P_GENO", "P_TREES", "P"]
@@ -38,7 +39,9 @@ def one_batch(panel, effect, batch):
 def experiment(setting, effects=tuple(EFFECTS)):
     panel, rows = Panel(setting, "kg2504"), []
     for effect in effects:
-        found = setting.batches(f"power-{effect}", BATCHES, partial(one_batch, panel, effect))
+        found = setting.batches(
+            f"power-{effect}", BATCHES[effect], partial(one_batch, panel, effect)
+        )
         power, (rival, needed) = found.mean(), EFFECTS[effect]
         combined = power["P"] / power[["P_TREND", "P_GENO"]].max()
         trees = power["P_TREES"] / power[rival]
