@@ -33,7 +33,7 @@ def test_the_known_locus_comes_first(run, cohort, trait, place):
     assert within(result.loci.head(1), *place).all()
     assert within(result.variants.query("RANK == 1"), *place).all()
     assert result.record["structure"] == "mixed"
-    assert result.record["axes_left_to_kinship"] == (cohort == "mouse_hs1940")
+    assert result.record["axes_left_to_kinship"]
     assert result.record["negative_control"]["passed"]
 
 

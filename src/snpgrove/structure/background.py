@@ -25,6 +25,7 @@ from snpgrove.structure.strata import ancestry_strata
 FEWEST_LISTED_MARKERS = 1000
 # Among families and lines, later axes describe what the kinship does, and only absorb true effects.
 RELATED_AXES = 5
+INBRED_HETEROZYGOSITY = 0.05
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,11 @@ def build_background(
     covariates = fixed_covariates(trait, ancestry)
     adjustment = Adjustment.for_covariates(covariates)
     n_axes, rates = ancestry.axes.shape[1], None
-    leaves_axes = _has_family_axes(
-        Kinship(source, adjustment, markers.variants), n_axes, options, runner
+    leaves_axes = (
+        options.may_be_mixed
+        and options.pcs == "auto"
+        and n_axes > RELATED_AXES
+        and _is_families_or_lines(Kinship(source, adjustment, markers.variants), markers, runner)
     )
     if leaves_axes:
         covariates = np.delete(covariates, slice(RELATED_AXES, n_axes), axis=1)
@@ -119,13 +123,13 @@ def build_background(
     )
 
 
-def _has_family_axes(kinship: Kinship, n_axes: int, options: Options, runner: Runner) -> bool:
-    """Whether the tests chose many axes, and the exact mixed model will see what they leave."""
-    if not options.may_be_mixed or options.pcs != "auto" or n_axes <= RELATED_AXES:
-        return False
+def _is_families_or_lines(kinship: Kinship, markers: Markers, runner: Runner) -> bool:
+    """And few enough for the exact mixed model, which sees whatever the axes leave."""
     n_samples = kinship.source.n_samples
     if len(kinship.markers) < FEWEST_MARKERS or n_samples > MOST_EXACT_RELATED:
         return False
+    if np.median(markers.heterozygosity.halves) < INBRED_HETEROZYGOSITY:
+        return True
     return survey_kinship(kinship, np.zeros(n_samples), runner).is_small_and_related
 
 

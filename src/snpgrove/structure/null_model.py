@@ -66,7 +66,8 @@ def fit_null_model(
         model = replace(model, kinship_excess=survey.excess)
         if survey.excess < EXCESS_THRESHOLD:
             return replace(model, structure="pca")
-    is_exact = len(model.residual) <= MOST_EXACT_UNRELATED or survey.is_small_and_related
+    is_related = survey.is_small_and_related or background.leaves_axes_to_kinship
+    is_exact = is_related or len(model.residual) <= MOST_EXACT_UNRELATED
     return _add_polygenic_term(replace(model, structure="mixed"), background, is_exact, runner)
 
 
