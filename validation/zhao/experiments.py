@@ -79,7 +79,7 @@ def side_experiments(folder, trees):
 def against_r(folder):
     """R's randomForest beside our forest, on the same data sets."""
     rows = []
-    for name, measure in product(("none", "eigenstrat"), (SCALED, RAW)):
+    for name, measure in product(MAIN_METHODS, (SCALED, RAW)):
         ours, theirs = (
             simulate_ranks(folder, HEADLINE, [name], R_DATA_SETS, R_TREES, engine)[name][measure]
             for engine in ("snpgrove", "randomForest")
