@@ -1,7 +1,5 @@
 """python -m validation.interactions [--only NAME ...]: the figures in docs/interactions.md."""
 
-import argparse
-import logging
 import math
 import os
 import subprocess
@@ -23,8 +21,8 @@ from snpgrove.execution.runner import Runner
 from snpgrove.io.source import Genotypes, Selection
 from snpgrove.simulate.cohort import CohortDesign, simulate_cohort
 from validation import interaction_traits as traits
-from validation.defaults.panels import Panel, Setting
-from validation.markdown import markdown
+from validation.defaults.command import run_experiments
+from validation.defaults.panels import Panel
 
 BATCH = 50
 SAME_LOCUS = 250_000
@@ -222,19 +220,5 @@ EXPERIMENTS = {
 }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--output", type=Path, default=Path("validation/output/interactions"))
-    parser.add_argument("--only", nargs="+", choices=EXPERIMENTS, default=list(EXPERIMENTS))
-    parser.add_argument("--share", type=float, default=1.0, help="of the replicates to run")
-    parser.add_argument("--threads", type=int, default=1)
-    arguments = parser.parse_args()
-    logging.disable(logging.WARNING)
-    setting = Setting(arguments.data, arguments.output, arguments.share, arguments.threads)
-    for name in arguments.only:
-        print(f"## {name}\n\n{markdown(EXPERIMENTS[name](setting))}\n", flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    run_experiments(EXPERIMENTS, "interactions", __doc__)
