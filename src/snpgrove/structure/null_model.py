@@ -61,14 +61,15 @@ def fit_null_model(
             f"A mixed model needs at least {FEWEST_MARKERS} usable variants for the kinship, "
             f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
         )
+    if background.leaves_axes_to_kinship:
+        return _add_polygenic_term(model, background, is_exact=True, runner=runner)
     survey = survey_kinship(kinship, model.residual, runner)
-    if options.structure == "auto" and not background.leaves_axes_to_kinship:
+    if options.structure == "auto":
         model = replace(model, kinship_excess=survey.excess)
         if survey.excess < EXCESS_THRESHOLD:
             return replace(model, structure="pca")
-    is_related = survey.is_small_and_related or background.leaves_axes_to_kinship
-    is_exact = is_related or len(model.residual) <= MOST_EXACT_UNRELATED
-    return _add_polygenic_term(replace(model, structure="mixed"), background, is_exact, runner)
+    is_exact = survey.is_small_and_related or len(model.residual) <= MOST_EXACT_UNRELATED
+    return _add_polygenic_term(model, background, is_exact, runner)
 
 
 def describe_null_model(model: NullModel, background: Background, options: Options) -> str:
@@ -118,7 +119,7 @@ def _add_polygenic_term(
     if model.binomial_variance is None:
         # The kinship already accounts for some differences in variance; they must not count twice.
         model = replace(model, noise=_noise(decorrelated, background))
-    return replace(model, heritability=heritability, solution=solution)
+    return replace(model, structure="mixed", heritability=heritability, solution=solution)
 
 
 def _noise(residual: Floats, background: Background) -> Noise:
