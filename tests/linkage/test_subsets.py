@@ -139,6 +139,7 @@ def test_members_of_a_range_of_some_variants(linked_calls):
     subsets = build(linked_calls(400, 100), variants=variants, subsets=9)
     whole = subsets.members(4)
     assert set(whole) < set(variants)
+    assert variants[::-1][subsets.holds(variants[::-1])[4]].tolist() == whole[::-1].tolist()
     assert not subsets.counts(np.arange(0, 400, 3)).any()
     for start, stop in [(0, 0), (0, 13), (12, 24), (37, 311), (399, 400), (400, 900)]:
         expected = whole[(whole >= start) & (whole < stop)]

@@ -89,6 +89,23 @@ def test_slopes_and_entry_gains(loss, bins, exact):
     assert fit.importance[4] == 0
 
 
+@pytest.mark.parametrize(("bins", "exact"), [(8, True), (8, False), (255, False)])
+def test_parts_in_one_call_sum_to_their_separate_fits(bins, exact):
+    """Enough parts to cross a block of bits, a batch of features and a batch of trees."""
+    binned, outcome = naive.cohort(5, features=40, bins=bins)
+    rng = np.random.default_rng(0)
+    parts = [rng.choice(40, size, replace=False) for size in rng.integers(1, 30, 30)]
+    settings = replace(WHOLE, n_trees=25, slopes=True, min_gain=4.0, exact=exact)
+    expected, n_trees = np.zeros(40), 0
+    for part in parts:
+        alone = fit_boosting(binned.take(part), outcome, settings, 0)
+        expected[part] += alone.importance
+        n_trees += alone.n_trees
+    fit = fit_boosting(binned, outcome, settings, 0, parts=parts)
+    np.testing.assert_allclose(fit.importance, expected)
+    assert fit.n_trees == n_trees > 250
+
+
 def test_boosting_stops_when_no_split_reaches_min_gain():
     binned, outcome = naive.cohort(4)
     fit = fit_boosting(binned, outcome, replace(WHOLE, n_trees=10**9, min_gain=12.0), 0)

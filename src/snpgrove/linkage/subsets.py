@@ -12,7 +12,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, random_stream
+from snpgrove.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.linkage.block_length import block_length
@@ -57,6 +57,11 @@ class Subsets:
         low, high = self.variants.searchsorted(bounds.astype(self.variants.dtype))
         held = np.unpackbits(self.bits[subset, low // 8 : (high + 7) // 8]).view(np.bool_)
         return self.variants[low:high][held[low % 8 :][: high - low]]
+
+    def holds(self, variants: Indices) -> Mask:
+        """(subsets, variants), for variants among those that were divided."""
+        places = self.variants.searchsorted(variants.astype(self.variants.dtype))
+        return self.bits[:, places // 8] & (128 >> places % 8).astype(np.uint8) > 0
 
     def counts(self, variants: Indices) -> Indices:
         """How many subsets hold each of these variants."""

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from snpgrove.arrays import Floats
-from snpgrove.scan.learner import PartFit
 
 
 @dataclass(frozen=True)
@@ -16,14 +15,8 @@ class FitSummary:
 
     parts: int = 0
     trees: int = 0
-    oob_error: float = 0.0
+    oob_error: float = 0.0  # NaN when no sample is left out of a tree
     predictors: Floats | float = 0.0
-
-    @classmethod
-    def of(cls, fit: PartFit, n_predictors: int) -> "FitSummary":
-        """The predictors are a part's last columns."""
-        predictors = fit.importance[len(fit.importance) - n_predictors :]
-        return cls(1, fit.n_trees, fit.oob_error, predictors)
 
     def __add__(self, other: "FitSummary") -> "FitSummary":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)

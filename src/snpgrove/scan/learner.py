@@ -1,52 +1,65 @@
-"""The options as engine settings, and one part's fit."""
+"""The options as engine settings, and the fits of some parts."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats
+from snpgrove.arrays import Floats, Indices
 from snpgrove.execution.runner import Runner
 from snpgrove.scan.any_learner import learner_importances
+from snpgrove.scan.fits import FitSummary
 from snpgrove.scan.plan import Scan
 from snpgrove.scan.screen import PASSING_GAIN
 from snpgrove.structure.local_model import LocalModel
-from snpgrove.trees.binning import Binned
+from snpgrove.trees.binning import ONE_THREAD, Binned
 from snpgrove.trees.boosting import BoostingSettings, fit_boosting
 from snpgrove.trees.forest import ForestSettings, fit_forest
 
 SMALLEST_LEAF_SHARE = 0.1
+BOOTSTRAP_SHARE = 1 - 1 / math.e  # of the samples, drawn at least once
 # Cochran's rule: the mean of this many samples for each unit of squared skewness is near normal.
 SAMPLES_PER_SKEWNESS = 25
 
 
-@dataclass(frozen=True)
-class PartFit:
-    importance: Floats
-    oob_error: float  # NaN when no sample is left out of a tree
-    n_trees: int
-
-
-def fit_part(
+def fit_parts(
     binned: Binned,
+    parts: list[Indices],
     scan: Scan,
     model: LocalModel,
-    seed: int,
+    stream: np.random.Generator,
     entry_gains: Floats | None = None,
-    runner: Runner | None = None,
-) -> PartFit:
+    runner: Runner = ONE_THREAD,
+) -> tuple[Floats, FitSummary]:
+    """Each column's importance, summed over the parts. The predictors are the last columns."""
     outcome = _outcome(scan, model)
+    totals: Floats = np.zeros(len(binned.codes))
+    predictors = np.arange(len(totals) - len(scan.trait.predictor_names), len(totals))
+    parts = [np.append(part, predictors) for part in parts]
+    if scan.learner is None and scan.options.model == "gbm":
+        settings, seed = boosting_settings(scan), int(stream.integers(2**31))
+        fit = fit_boosting(binned, outcome, settings, seed, entry_gains=entry_gains, parts=parts)
+        totals, n_trees = fit.importance, fit.n_trees
+        oob_error = math.nan if fit.oob_error is None else fit.oob_error
+    else:
+        n_trees, oob_error = 0, 0.0
+        for part in parts:
+            columns = binned if len(parts) == 1 and len(part) == len(totals) else binned.take(part)
+            importance, trees, error = _fit_alone(columns, outcome, scan, stream, runner)
+            totals[part] += importance
+            n_trees, oob_error = n_trees + trees, oob_error + error
+    return totals, FitSummary(len(parts), n_trees, oob_error, totals[predictors])
+
+
+def _fit_alone(
+    binned: Binned, outcome: Floats, scan: Scan, stream: np.random.Generator, runner: Runner
+) -> tuple[Floats, int, float]:
+    """A forest or the user's learner: its importances, its trees and its out-of-bag error."""
+    seed = int(stream.integers(2**31))
     if scan.learner is not None:
-        return PartFit(learner_importances(scan.learner, binned, outcome, seed), math.nan, 0)
-    if scan.options.model == "gbm":
-        boosting = boosting_settings(scan)
-        boosted = fit_boosting(binned, outcome, boosting, seed, entry_gains=entry_gains)
-        error = math.nan if boosted.oob_error is None else boosted.oob_error
-        return PartFit(boosted.importance, error, boosted.n_trees)
-    settings = forest_settings(scan, len(binned.codes))
-    classes = 2 if _classifies(scan) else 0
-    forest = fit_forest(binned, outcome, settings, seed, classes=classes, runner=runner or Runner())
-    return PartFit(forest.importance, forest.oob_error, settings.n_trees)
+        return learner_importances(scan.learner, binned, outcome, seed), 0, math.nan
+    settings, classes = forest_settings(scan, len(binned.codes)), 2 * _classifies(scan)
+    forest = fit_forest(binned, outcome, settings, seed, classes=classes, runner=runner)
+    return forest.importance, settings.n_trees, forest.oob_error
 
 
 def _classifies(scan: Scan) -> bool:
@@ -76,18 +89,23 @@ def boosting_settings(scan: Scan) -> BoostingSettings:
         )
     # Boost until no split is left that could pass the screen, however large the first locus is.
     bag_fraction = options.bag_fraction or 1.0
-    leaf = SMALLEST_LEAF_SHARE * bag_fraction * len(scan.trait.values)
     return BoostingSettings(
         n_trees=options.trees or 10_000,
         shrinkage=options.shrinkage or 0.2,
         splits=options.splits or 2,
         bag_fraction=bag_fraction,
-        min_leaf_size=math.ceil(max(leaf, SAMPLES_PER_SKEWNESS * scan.null.noise.skewness**2)),
+        min_leaf_size=_smallest_leaf(scan, bag_fraction),
         min_node_size=options.min_node_size or 1,
         slopes=True,
         min_gain=0.999 * PASSING_GAIN,
         track_oob=True,
     )
+
+
+def _smallest_leaf(scan: Scan, bag_fraction: float) -> int:
+    """Behind the screen a column is one split, and smaller leaves would only fit its noise."""
+    leaf = SMALLEST_LEAF_SHARE * bag_fraction * len(scan.trait.values)
+    return math.ceil(max(leaf, SAMPLES_PER_SKEWNESS * scan.null.noise.skewness**2))
 
 
 def forest_settings(scan: Scan, n_columns: int) -> ForestSettings:
@@ -98,6 +116,7 @@ def forest_settings(scan: Scan, n_columns: int) -> ForestSettings:
         n_trees=options.trees or (500 if scan.decoys is None else 200),
         mtry=int(np.clip(mtry * n_columns if mtry < 1 else mtry, 1, n_columns)),
         min_node_size=options.min_node_size,
+        min_leaf_size=1 if scan.decoys is None else _smallest_leaf(scan, BOOTSTRAP_SHARE),
         class_weights=class_weights,
         cutoffs=cutoffs,
         importance=options.importance,

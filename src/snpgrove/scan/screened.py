@@ -12,7 +12,7 @@ from snpgrove.linkage.subsets import Subsets
 from snpgrove.scan.columns import bin_genotypes, bin_predictors, join_bins
 from snpgrove.scan.decoys import DecoySource
 from snpgrove.scan.fits import FitSummary
-from snpgrove.scan.learner import fit_part
+from snpgrove.scan.learner import fit_parts
 from snpgrove.scan.measure import Columns, measure
 from snpgrove.scan.plan import Region, Scan
 from snpgrove.structure.local_model import LocalModel, local_model
@@ -82,28 +82,23 @@ def _fit_subsets(
     scan: Scan, region: Region, model: LocalModel, binned: Binned, origins: Indices, gains: Floats
 ) -> tuple[Floats, FitSummary]:
     """Each column's importance, summed over its subsets. The predictors follow the columns."""
-    predictors = np.arange(len(origins), len(binned.codes))
-    gains = np.append(gains, np.full(len(predictors), np.nan))
+    if len(origins) == 0:
+        return np.zeros(0), FitSummary()
+    gains = np.append(gains, np.full(len(binned.codes) - len(gains), np.nan))
     stream = random_stream(scan.options.seed, "parts", int(region.variants[0]))
     width = int(np.clip(len(model.outcome) // SAMPLES_PER_COLUMN, *PART_WIDTHS))
-    totals, summary = np.zeros(len(origins)), FitSummary()
-    for members in _parts(scan.subsets, region, origins, width, stream):
-        columns = np.append(members, predictors)
-        seed = int(stream.integers(2**31))
-        fit = fit_part(binned.take(columns), scan, model, seed, gains[columns])
-        totals[members] += fit.importance[: len(members)]
-        summary += FitSummary.of(fit, len(predictors))
-    return totals, summary
+    parts = list(_parts(scan.subsets, origins, width, stream))
+    totals, summary = fit_parts(binned, parts, scan, model, stream, gains)
+    return totals[: len(origins)], summary
 
 
 def _parts(
-    subsets: Subsets, region: Region, origins: Indices, width: int, stream: np.random.Generator
+    subsets: Subsets, origins: Indices, width: int, stream: np.random.Generator
 ) -> Iterator[Indices]:
     """A decoy is in every subset that holds its source, and is dealt to parts like any variant."""
-    start, stop = int(region.variants[0]), int(region.variants[-1]) + 1
-    for subset in range(subsets.n_subsets):
-        held = np.zeros(stop - start, bool)
-        held[subsets.members(subset, start, stop) - start] = True
-        members = stream.permutation(np.flatnonzero(held[origins - start]))
-        if len(members):
-            yield from np.array_split(members, math.ceil(len(members) / width))
+    for held in subsets.holds(origins):
+        members = np.flatnonzero(held)
+        if len(members) > width:
+            yield from np.array_split(stream.permutation(members), math.ceil(len(members) / width))
+        elif len(members):
+            yield members

@@ -14,13 +14,13 @@ from snpgrove.io.centring import centred
 from snpgrove.io.source import blocks
 from snpgrove.scan.columns import bin_genotypes, bin_predictors, join_bins
 from snpgrove.scan.fits import FitSummary
-from snpgrove.scan.learner import fit_part
+from snpgrove.scan.learner import fit_parts
 from snpgrove.scan.plan import Scan
 from snpgrove.scan.pseudocovariates import draw_pseudocovariates
 from snpgrove.scan.scores import is_explained
 from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.local_model import local_model
-from snpgrove.trees.binning import Binned
+from snpgrove.trees.binning import ONE_THREAD, Binned
 
 PART_CELLS = 1 << 30  # a larger subset is dealt into several parts
 PARTS_OF_SMALLEST_GROUP = 3
@@ -75,7 +75,7 @@ def _part_width(sizes: list[int], n_samples: int) -> int:
 
 
 def fit_whole_part(
-    shared: tuple[Scan, Mask], part: Part, runner: Runner | None = None
+    shared: tuple[Scan, Mask], part: Part, runner: Runner = ONE_THREAD
 ) -> PartResult:
     scan, on_x = shared
     model = local_model(scan.background, scan.null, part.group)
@@ -92,11 +92,11 @@ def fit_whole_part(
     if scan.options.maf_correction == "pcv":
         drawn = draw_pseudocovariates(len(model.outcome), stream)
         pieces.append(bin_genotypes(drawn, scan, model.adjustment))
+    columns = np.arange(sum(len(piece.codes) for piece in pieces))
     binned = join_bins([*pieces, bin_predictors(scan, model.adjustment)])
-    fit = fit_part(binned, scan, model, int(stream.integers(2**31)), runner=runner)
-    n_predictors = len(scan.trait.predictor_names)
-    real, pseudo, _ = np.split(fit.importance, [len(variants), len(binned.codes) - n_predictors])
-    return PartResult(variants, real, pseudo, FitSummary.of(fit, n_predictors))
+    importance, fits = fit_parts(binned, [columns], scan, model, stream, runner=runner)
+    real, pseudo = np.split(importance[columns], [len(variants)])
+    return PartResult(variants, real, pseudo, fits)
 
 
 def _bin_usable(

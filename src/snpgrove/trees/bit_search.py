@@ -48,9 +48,10 @@ class WindowSearch(NamedTuple):
 
 
 class FullSearch(NamedTuple):
-    """Every node tries every feature, and every weight is 1."""
+    """Every node tries every feature of the part, and every weight is 1."""
 
     table: BitTable
+    part: Array  # (2,) its first slot, and the slot after its last
     rounded: Array  # (samples,) int32, the root's rounded residuals by row
     scale: Array  # (1,) what they were multiplied by
     divided: Array  # (1,) whether the smaller child's tally has been taken from the root's
@@ -83,6 +84,7 @@ def search_all(
     """The root's smaller child is tallied, and the larger gets the rest of the root's tally."""
     table, rows = search.table, sample.rows[node.start : node.stop]
     scale, total = search.scale[0], 0
+    start, stop = table.firsts[search.part[0]], table.firsts[search.part[1]]
     inherits = node.depth == 1 and node.spread * scale >= LEAST_SHARED_STEPS * len(rows)
     if inherits:
         middle = node.start or node.stop
@@ -98,15 +100,15 @@ def search_all(
         _bequeath_rounding(search, rows, work, scale)
     if not (inherits and search.divided[0]):
         unweighted = Totals(0, len(counted), len(counted), 1)
-        _tally(table, counted, work, 0, len(table.slots), unweighted, table.tallies[target])
+        _tally(table, counted, work, start, stop, unweighted, table.tallies[target])
         if inherits:
-            _divide_root(search)
+            _divide_root(search, start, stop)
     tally, totals = table.tallies[which], Totals(total, len(rows), len(rows), rules.min_leaf_size)
-    gain, column = _best_tallied(table, tally, 0, len(table.slots), totals, work.random)
+    gain, column = _best_tallied(table, tally, start, stop, totals, work.random)
     if gain >= 0:
         _choose(table, column, gain * totals.weight / (scale * scale), node)
     if rules.slopes and node.depth == 0:
-        line, feature = _best_line(table, features, totals, work.random)
+        line, feature = _best_line(search, features, totals, work.random)
         if line * TIED > gain and feature != NONE:
             line, node.bin = best_of_feature(features, feature, rows, rules, work, node)
             node.feature, node.gain = feature, line * features.factors[feature]
@@ -179,11 +181,11 @@ def _inherit_rounding(search: FullSearch, rows: Array, work: Work) -> int:
 
 
 @routine
-def _divide_root(search: FullSearch) -> None:
+def _divide_root(search: FullSearch, start: int, stop: int) -> None:
     search.divided[0] = True
     for quantity in range(COUNT):
-        whole = search.table.tallies[ROOT, quantity]
-        part = search.table.tallies[SMALLER_CHILD, quantity]
+        whole = search.table.tallies[ROOT, quantity, start:stop]
+        part = search.table.tallies[SMALLER_CHILD, quantity, start:stop]
         for column in range(len(whole)):
             whole[column] -= part[column]
 
@@ -208,10 +210,11 @@ def _best_tallied(
 
 @routine
 def _best_line(
-    table: BitTable, features: Features, totals: Totals, random: Array
+    search: FullSearch, features: Features, totals: Totals, random: Array
 ) -> tuple[float, int]:
-    best, chosen, ties = 0.0, NONE, 0
-    for slot, feature in enumerate(table.order):
+    table, best, chosen, ties = search.table, 0.0, NONE, 0
+    for slot in range(search.part[0], search.part[1]):
+        feature = table.order[slot]
         means = features.means[feature, : features.sizes[feature]]
         gain = tallied_line_gain(table.tallies[ROOT], table.firsts[slot], means, totals)
         gain *= features.factors[feature]

@@ -1,10 +1,11 @@
 """Gradient boosting, with gbm's conventions and units."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, random_stream
+from snpgrove.arrays import Array, Floats, Indices, random_stream
 from snpgrove.trees.binning import MAX_BINS, Binned
 from snpgrove.trees.layout import (
     NODE,
@@ -17,10 +18,11 @@ from snpgrove.trees.layout import (
     as_features,
     new_work,
 )
-from snpgrove.trees.rounds import Model, boost, root_gains
+from snpgrove.trees.rounds import Model, Parts, boost, root_gains
 from snpgrove.trees.search import boosting_search
 
 NODES_AT_ONCE = 1024  # between them, Python can be interrupted
+FEATURES_AT_ONCE = 256  # small parts share one table of bits, up to about this size
 LEAST_SHARE = 1e-15  # keeps the odds finite when all samples are of one class
 
 
@@ -58,11 +60,14 @@ def fit_boosting(
     *,
     weights: Floats | None = None,
     entry_gains: Floats | None = None,
+    parts: Sequence[Indices] | None = None,
 ) -> BoostingFit:
     """Boost on one thread. Weights are positive.
 
     With `entry_gains`, each feature's gains are multiplied by the factor that makes its best
     root gain on the initial outcome equal to its entry. An entry of NaN leaves them as they are.
+
+    With `parts`, each of those sets of features is boosted by itself, and the fit holds the sums.
     """
     count, samples = binned.codes.shape
     truth = np.array(outcome, np.float64)
@@ -71,15 +76,29 @@ def fit_boosting(
     rows = np.arange(samples, dtype=np.int32)
     sample = Sample((truth - mean)[None], weights, np.ones(samples, np.int32), rows)
     features, model = as_features(binned), _first_model(truth, mean, settings)
-    baseline = float(np.log(model.state[0])) if model.bernoulli else mean
+    baseline = float(np.log(model.first_state)) if model.bernoulli else mean
     rules = _rules(settings, count, model.bag_size)
     work = new_work(features, 1, random_stream(seed, "boosting"))
     if entry_gains is not None:
         features = features._replace(factors=_factors(features, sample, rules, work, entry_gains))
-    trees, fall = _add_trees(features, sample, rules, work, model, settings)
-    oob_error = _first_deviance(truth, weights, baseline, model) - fall if model.track_oob else None
+    parts = [np.arange(count)] if parts is None else parts
+    grown = [
+        group
+        for batch in _batches(parts)
+        for group in _add_trees(features, sample, rules, work, model, batch, settings)
+    ]
+    trees, oob_error = Trees.joined([group for group, _ in grown]), None
+    if model.track_oob:
+        first = _first_deviance(truth, weights, baseline, model)
+        oob_error = len(parts) * first - sum(fall for _, fall in grown)
     kept = trees if settings.keep_trees else None
     return BoostingFit(trees.gains(count), len(trees), oob_error, kept, baseline)
+
+
+def _batches(parts: Sequence[Indices]) -> Iterator[list[Indices]]:
+    labels = np.cumsum([len(part) for part in parts]) // FEATURES_AT_ONCE
+    for label in np.unique(labels):
+        yield [parts[number] for number in np.flatnonzero(labels == label).tolist()]
 
 
 def _first_model(truth: Floats, mean: float, settings: BoostingSettings) -> Model:
@@ -88,7 +107,8 @@ def _first_model(truth: Floats, mean: float, settings: BoostingSettings) -> Mode
     odds = max(mean, LEAST_SHARE) / max(1 - mean, LEAST_SHARE)
     return Model(
         truth=truth,
-        state=np.full(samples, odds if bernoulli else mean),
+        first_state=odds if bernoulli else mean,
+        state=np.empty(samples),
         bernoulli=bernoulli,
         shrinkage=float(settings.shrinkage),
         bag_size=bag_size,
@@ -125,22 +145,24 @@ def _add_trees(
     rules: Rules,
     work: Work,
     model: Model,
+    batch: list[Indices],
     settings: BoostingSettings,
-) -> tuple[Trees, float]:
-    search = boosting_search(features, settings.exact or bool((sample.weights != 1).any()))
+) -> Iterator[tuple[Trees, float]]:
+    """Groups of trees, each with its fall in out-of-bag deviance."""
+    order, ends = np.concatenate(batch), np.cumsum([len(part) for part in batch])
+    parts = Parts(ends, int(settings.n_trees), np.zeros(2, np.int64), np.zeros(2, np.int64))
+    exact = settings.exact or bool((sample.weights != 1).any())
+    search = boosting_search(features, exact, order, parts.current)
+    work = work._replace(order=order.astype(np.int32))
     tree_size = 2 * rules.max_leaves - 1
-    step = max(1, NODES_AT_ONCE // tree_size)
-    groups, total_fall = [], 0.0
-    for done in range(0, settings.n_trees, step):
-        rounds = min(step, settings.n_trees - done)
-        nodes, values = np.empty(rounds * tree_size, NODE), np.empty((rounds * tree_size, 1))
-        starts = np.zeros(rounds + 1, np.int64)
-        grown, fall = boost(search, features, sample, rules, work, model, nodes, values, starts)
-        groups.append(Trees(nodes[: starts[grown]], values[: starts[grown]], starts[: grown + 1]))
-        total_fall += fall
-        if grown < rounds:
-            break
-    return Trees.joined(groups), total_fall
+    grown = room = max(1, NODES_AT_ONCE // tree_size)
+    while grown == room:
+        nodes, values = np.empty(room * tree_size, NODE), np.empty((room * tree_size, 1))
+        starts = np.zeros(room + 1, np.int64)
+        grown, fall = boost(
+            search, features, sample, rules, work, model, parts, nodes, values, starts
+        )
+        yield Trees(nodes[: starts[grown]], values[: starts[grown]], starts[: grown + 1]), fall
 
 
 def _first_deviance(truth: Floats, weights: Floats, score: float, model: Model) -> float:

@@ -62,7 +62,7 @@ def search_bytes(
 ) -> None:
     rows = sample.rows[node.start : node.stop]
     totals = Totals(0, int(node.weight), len(rows), rules.min_leaf_size)
-    for drawn in range(rules.mtry):
+    for drawn in range(min(rules.mtry, len(work.order))):
         draw_next(work.random, work.order, drawn)
     candidates, slopes = work.order[: rules.mtry], rules.slopes and node.depth == 0
     if len(rows) <= SMALL_NODE and totals.weight <= PACKED_WEIGHT and not slopes:

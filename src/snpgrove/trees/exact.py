@@ -19,7 +19,7 @@ def search_exactly(
 ) -> None:
     """Set the node's feature, bin and gain. Candidates come in random order, so ties are fair."""
     best, rows = -1.0, sample.rows[node.start : node.stop]
-    for drawn in range(rules.mtry):
+    for drawn in range(min(rules.mtry, len(work.order))):
         feature = draw_next(work.random, work.order, drawn)
         gain, cut = best_of_feature(features, feature, rows, rules, work, node)
         if gain >= 0 and gain * features.factors[feature] > best * (1 + ROUNDING):

@@ -63,7 +63,7 @@ class Work(NamedTuple):
     """Scratch space for one thread."""
 
     random: Array  # (1,) uint64, the generator's state
-    order: Array  # (features,) int32, shuffled to draw candidates
+    order: Array  # int32, the features that may be tried; shuffled to draw candidates
     residuals: Array  # (outputs, samples) weight × (outcome − mean) of a node's rows, in order
     masses: Array  # (samples,) their weights
     rounded: Array  # (samples,) int32, the residuals as whole numbers

@@ -25,6 +25,7 @@ class Model(NamedTuple):
     """The fit so far, and how it is moved."""
 
     truth: Array
+    first_state: float
     state: Array  # (samples,) the current prediction, or its odds
     bernoulli: bool
     shrinkage: float
@@ -32,6 +33,15 @@ class Model(NamedTuple):
     track_oob: bool
     leaves: Array  # (samples,) int32 scratch
     steps: Array  # float64 scratch, for each node or bin
+
+
+class Parts(NamedTuple):
+    """Sets of features that are boosted in turn, each from the first state."""
+
+    ends: Array  # where each ends in `Work.order`, which lists them all
+    most_trees: int  # in each
+    current: Array  # (2,) the span of `Work.order` that is being boosted
+    progress: Array  # (2,) the parts begun, and the trees that the current one may still add
 
 
 @kernel
@@ -61,33 +71,59 @@ def boost(
     rules: Rules,
     work: Work,
     model: Model,
+    parts: Parts,
     nodes: Array,
     values: Array,
     starts: Array,
 ) -> tuple[int, float]:
-    """Add trees; return their number, and their summed fall in out-of-bag deviance."""
-    fall = 0.0
+    """Add trees until `starts` is full or the parts are done.
+
+    Returns their number, and their summed fall in out-of-bag deviance.
+    """
+    done, fall = 0, 0.0
     bag = Sample(sample.outcome, sample.weights, sample.copies, sample.rows[: model.bag_size])
-    for done in range(len(starts) - 1):
+    while done < len(starts) - 1 and (parts.progress[1] > 0 or _begin_part(parts, model)):
         _set_gradients(model, sample.outcome[0])
         _draw_bag(work.random, sample.rows, model.bag_size)
-        start = starts[done]
-        size = grow_tree(search, features, bag, rules, work, nodes[start:], values[start:])
-        tree, steps = nodes[start : start + size], values[start : start + size, 0]
-        if tree[0].feature == NONE:
-            return done, fall
-        if size == 1:
-            size = _fit_line(features, bag, model, tree[0], steps)
-        else:
-            _fit_leaves(features, bag, model, tree, steps)
-        if model.bernoulli:  # odds are multiplied: one exponential for a leaf, none for a sample
-            for leaf in range(size):
-                model.steps[leaf] = np.exp(model.steps[leaf])
+        start, (first, last) = starts[done], parts.current
+        own = Work(work.random, work.order[first:last], *work[2:])
+        size = grow_tree(search, features, bag, rules, own, nodes[start:], values[start:])
+        if nodes[start].feature == NONE:
+            parts.progress[1] = 0
+            continue
+        _fit_steps(features, bag, model, nodes[start : start + size], values[start:, 0])
         if model.track_oob:
             fall += _deviance_fall(model, sample.weights, sample.rows[model.bag_size :])
         _take_steps(model)
-        starts[done + 1] = start + len(tree)
-    return len(starts) - 1, fall
+        parts.progress[1] -= 1
+        done += 1
+        starts[done] = start + size
+    return done, fall
+
+
+@routine
+def _begin_part(parts: Parts, model: Model) -> bool:
+    """False when none is left."""
+    number = parts.progress[0]
+    if number == len(parts.ends):
+        return False
+    parts.current[0], parts.current[1] = parts.current[1], parts.ends[number]
+    parts.progress[0], parts.progress[1] = number + 1, parts.most_trees
+    for row in range(len(model.state)):
+        model.state[row] = model.first_state
+    return True
+
+
+@routine
+def _fit_steps(features: Features, bag: Sample, model: Model, tree: Array, steps: Array) -> None:
+    count = len(tree)
+    if count == 1:
+        count = _fit_line(features, bag, model, tree[0], steps)
+    else:
+        _fit_leaves(features, bag, model, tree, steps)
+    if model.bernoulli:  # odds are multiplied: one exponential for a leaf, none for a sample
+        for leaf in range(count):
+            model.steps[leaf] = np.exp(model.steps[leaf])
 
 
 @routine

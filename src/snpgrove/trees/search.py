@@ -9,6 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
+from snpgrove.arrays import Indices
 from snpgrove.trees import byte_search
 from snpgrove.trees.bit_search import FullSearch, WindowSearch, search_all, search_window
 from snpgrove.trees.bit_table import bit_table, suits_bits
@@ -43,13 +44,12 @@ def forest_search(
     return WindowSearch(bit_table(features, np.concatenate([order, order[:mtry]])))
 
 
-def boosting_search(features: Features, exact: bool) -> Search:
+def boosting_search(features: Features, exact: bool, order: Indices, part: Indices) -> Search:
+    """`order` lists the features of every part; the caller keeps `part` at the current one."""
     if exact or not suits_bits(features):
         return _search_without_bits(features, exact)
-    table = bit_table(features, np.arange(len(features.sizes)))
-    return FullSearch(
-        table, np.empty(features.codes.shape[1], np.int32), np.ones(1), np.zeros(1, bool)
-    )
+    rounded = np.empty(features.codes.shape[1], np.int32)
+    return FullSearch(bit_table(features, order), part, rounded, np.ones(1), np.zeros(1, bool))
 
 
 def _search_without_bits(features: Features, exact: bool) -> Search:
