@@ -55,7 +55,8 @@ def test_a_variant_that_only_tags_two_stronger_loci_does_not_hold_given_them():
     )
     values = calls[[5, 10, 15]].sum(axis=0) + rng.normal(size=3000)
     loci = run(calls, values, structure="none").loci.set_index("ID")
-    assert loci["INDEPENDENT"].to_dict() == {"v5": "Y", "v10": "Y", "v15": "Y", "v30": "N"}
+    assert set(loci.index[loci["INDEPENDENT"] == "Y"]) == {"v5", "v10", "v15"}
+    assert loci["INDEPENDENT"]["v30"] == "N"
 
 
 def test_threads_and_companion_traits_do_not_change_a_result(cohort, tmp_path):
@@ -93,6 +94,15 @@ def test_each_model_ranks_the_large_locus_first(cohort, options, binary):
     assert best(result, 1) < {"v10", "v11"}
     has_decoys = not {"preset", "maf_correction"} & set(options)
     assert result.variants["P_TREES"].notna().any() == has_decoys
+
+
+def test_traits_that_lack_different_samples_may_come_in_any_order(cohort, tmp_path):
+    calls, values = cohort
+    traits = pd.DataFrame({"a": values, "b": np.append(values[1:], np.nan), "c": -values})
+    options = {"structure": "mixed", "pairs": False, "out": tmp_path / "scan"}
+    result = snpgrove.run(bfile=genotypes(calls), pheno=traits, pheno_name="a,b,c", **options)
+    assert list(result) == list(result.record["traits"]) == ["a", "b", "c"]
+    np.testing.assert_allclose(result["a"].variants["BETA"], -result["c"].variants["BETA"])
 
 
 def test_a_predictor_competes_and_a_covariate_is_adjusted_away(cohort):

@@ -16,8 +16,7 @@ from snpgrove.options import Options
 from snpgrove.scan.genome import BYTES_PER_BLOCK_CELL
 from snpgrove.scan.plan import N_DECOYS, uses_decoys
 from snpgrove.scan.unscreened import PART_CELLS
-from snpgrove.structure.background import background_key
-from snpgrove.structure.heritability import MOST_EXACT_RELATED
+from snpgrove.structure.background import MOST_EXACT_RELATED, background_key
 from snpgrove.structure.kinship import MOST_MARKERS
 from snpgrove.structure.markers import MARKER_CELLS, MARKER_LIMITS
 

@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from snpgrove.cohort.assemble import load_cohort
-from snpgrove.cohort.model import Cohort
+from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.estimates import Shape, budget_memory, describe_plan
 from snpgrove.execution.runner import Runner
 from snpgrove.inference.analysis import analyse
@@ -30,7 +30,13 @@ from snpgrove.scan.genome import scan_genome
 from snpgrove.scan.plan import Scan, plan_scan, plan_subsets
 from snpgrove.session import open_session
 from snpgrove.structure.ancestry import Ancestry, find_ancestry
-from snpgrove.structure.background import Markers, background_key, build_background, survey_markers
+from snpgrove.structure.background import (
+    Background,
+    Markers,
+    background_key,
+    build_background,
+    survey_markers,
+)
 from snpgrove.structure.fixed_effects import with_testable_traits
 from snpgrove.structure.null_model import describe_null_model, fit_null_model
 from snpgrove.structure.outliers import without_outliers
@@ -89,7 +95,8 @@ def _run(options: Options, learner: Any = None) -> Result:
         if len(traits) < len(study.cohort.traits):  # this job of an array has done its share
             return Result()
         record = run_record(options, cohort, study.ancestry, study.subsets, session.fingerprints)
-        traits = {name: replace(trait, run_record=record) for name, trait in traits.items()}
+        names = [trait.name for trait in study.cohort.traits]
+        traits = {name: replace(traits[name], run_record=record) for name in names}
         record["traits"] = {name: trait.record for name, trait in traits.items()}
         result = Result(traits | _overall_results(study.cohort, traits, options.seed), record)
         if options.out is not None:
@@ -136,21 +143,26 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
 
 
 def _scans(study: Study) -> Iterator[Scan]:
-    """Each trait's plan. Consecutive traits with the same samples share their background."""
-    cohort, options, runner = study.cohort, study.options, study.runner
-    background = None
-    for trait in cohort.traits:
-        if background is None or background.key != background_key(trait):
-            background = build_background(
-                cohort, trait, study.ancestry, study.markers, options, runner
-            )
-        fit = partial(fit_null_model, trait, background, options, runner)
-        null = runner.stage(f"null-{trait.name}", fit)
-        if null.needs_spectrum:
-            background.decompose(runner)
-        logger.info(f"{trait.name}: {describe_null_model(null, background, options)}")
-        scan = plan_scan(trait, background, null, study.subsets, options, len(cohort.scanned))
-        yield replace(scan, learner=study.learner)
+    """Each trait's plan. Those that share a background come together, so that one is held."""
+    sharing: dict[str, list[Trait]] = defaultdict(list)
+    for trait in study.cohort.traits:
+        sharing[background_key(trait)].append(trait)
+    for traits in sharing.values():
+        background = build_background(
+            study.cohort, traits[0], study.ancestry, study.markers, study.options, study.runner
+        )
+        yield from (_plan(study, trait, background) for trait in traits)
+
+
+def _plan(study: Study, trait: Trait, background: Background) -> Scan:
+    options, runner = study.options, study.runner
+    fit = partial(fit_null_model, trait, background, options, runner)
+    null = runner.stage(f"null-{trait.name}", fit)
+    if null.needs_spectrum:
+        background.decompose(runner)
+    logger.info(f"{trait.name}: {describe_null_model(null, background, options)}")
+    scan = plan_scan(trait, background, null, study.subsets, options, len(study.cohort.scanned))
+    return replace(scan, learner=study.learner)
 
 
 def _overall_results(

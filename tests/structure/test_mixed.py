@@ -7,8 +7,11 @@ from snpgrove.execution.runner import Runner
 from snpgrove.scan.scores import score_block
 from snpgrove.structure.groups import chromosome_groups
 from snpgrove.structure.heritability import HERITABILITIES, lanczos_heritability
+from snpgrove.structure.kinship import Kinship
 from snpgrove.structure.local_model import local_model
-from snpgrove.structure.mixed import TOLERANCE, solve_iteratively
+from snpgrove.structure.mixed import solve_iteratively
+from snpgrove.structure.null_model import FOLLOWS_AXIS
+from snpgrove.structure.solver import TOLERANCE
 from tests.small_cohorts import null_model, siblings, strangers
 
 
@@ -82,11 +85,65 @@ def test_missing_calls_give_the_score_of_the_called_samples(families):
 def test_conjugate_gradients_give_the_exact_outcomes(families):
     *_, background, null = families
     ratio, groups = null.heritability.ratio, background.groups
-    solution = solve_iteratively(background.kinship, groups, ratio, null.residual, Runner())
+    solution = solve_iteratively(
+        background.solver(Runner()), groups, ratio, null.residual, Runner()
+    )
     for group, outcome in enumerate(solution.outcomes):
-        # No eigenvalue of V is below 1, so the error is at most the remainder at which it stopped.
-        error = outcome - local_model(background, null, group).outcome
-        assert np.linalg.norm(error) < TOLERANCE * np.linalg.norm(null.residual)
+        exact = local_model(background, null, group).outcome
+        assert np.linalg.norm(outcome - exact) < TOLERANCE * np.linalg.norm(exact)
+
+
+def test_markers_in_ld_and_many_samples_cost_the_solver_few_passes(monkeypatch):
+    rng = np.random.default_rng(5)
+    calls = np.repeat(strangers(rng, 3000, 21), 10, axis=0)
+    calls = np.where(rng.random(calls.shape) < 0.05, strangers(rng, 3000, 210), calls)
+    background, null = null_model(calls, rng.normal(size=3000), structure="none")
+    passes, project = [], Kinship.project
+    monkeypatch.setattr(Kinship, "project", lambda *given: passes.append(1) or project(*given))
+    left_out = np.array([[0, 50]])
+    (found,) = background.solver(Runner()).solve(2.0, null.residual[None], left_out, Runner())
+    exact = np.linalg.solve(np.eye(3000) + 2 * dense_kinship(calls[50:]), null.residual)
+    assert np.linalg.norm(found - exact) < TOLERANCE * np.linalg.norm(exact)
+    assert len(passes) <= 6
+
+
+@pytest.fixture(scope="module")
+def lines():
+    """Inbred lines from three populations; the last variant all but marks the first of them."""
+    rng = np.random.default_rng(6)
+    population = np.arange(300) % 3
+    frequencies = np.clip(rng.uniform(0.3, 0.7, (799, 1)) + rng.normal(0, 0.03, (799, 3)), 0, 1)
+    frequencies[::4] = rng.uniform(0.2, 0.8, (200, 3))
+    frequencies = np.vstack([frequencies, [0.97, 0.03, 0.03]])
+    return 2 * (rng.random((800, 300)) < frequencies[:, population]).astype(np.int8), population
+
+
+def test_lines_are_tested_without_the_axes_unless_they_are_asked_for(lines):
+    calls, _ = lines
+    rng = np.random.default_rng(7)
+    values = rng.normal(size=800) @ calls / 28 + rng.normal(size=300)
+    background, null = null_model(calls, values)
+    precision = dense_precision(first_group_covariance(calls, null), np.ones((300, 1)))
+    scores = score_block(calls[:20], local_model(background, null, 0))
+    expected = calls[:20] @ precision @ values / null.unit
+    np.testing.assert_allclose(scores.values[:, 0], expected, atol=1e-3)
+    np.testing.assert_allclose(
+        scores.information, np.vecdot(calls[:20] @ precision, calls[:20]), 1e-3
+    )
+    assert not null_model(calls, values, pcs=2)[0].leaves_axes_to_kinship
+
+
+def test_an_environment_that_follows_ancestry_is_still_corrected_in_lines(lines, monkeypatch):
+    calls, population = lines
+    values = 1.5 * (population == 0) + np.random.default_rng(8).normal(size=300)
+
+    def chi_square(**options):
+        scores = score_block(calls[-1:], local_model(*null_model(calls, values, **options), 3))
+        return scores.values[0, 0] ** 2 / scores.covariance[0, 0, 0]
+
+    guarded, fixed = chi_square(), chi_square(pcs=2)
+    monkeypatch.setitem(FOLLOWS_AXIS, "identity", np.inf)
+    assert guarded < 1.25 * fixed < chi_square() / 2
 
 
 def test_auto_chooses_the_mixed_model_for_a_familial_trait_alone(families):

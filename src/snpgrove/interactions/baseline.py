@@ -12,7 +12,6 @@ from snpgrove.scan.plan import Scan
 from snpgrove.structure.adjustment import orthonormal_design
 from snpgrove.structure.heritability import exact_heritability
 from snpgrove.structure.links import fit_logistic
-from snpgrove.structure.mixed import conjugate_gradients
 
 # No residual variance is taken to be below this share of what the covariates leave. Without it, a
 # trait that genotypes determine would turn rounding errors and stray calls into interactions.
@@ -69,15 +68,15 @@ def _without_relatives(residual: Floats, scan: Scan, runner: Runner) -> Floats:
     if null.needs_spectrum:
         spectrum = background.decompose(runner)
         degrees = background.adjustment.degrees_of_freedom
-        ratio = exact_heritability(spectrum, residual, degrees).ratio
-        loadings = residual.astype(np.float32) @ spectrum.vectors / (1 + ratio * spectrum.values)
+        variances = exact_heritability(spectrum, residual, degrees).variances(spectrum)
+        loadings = residual.astype(np.float32) @ spectrum.vectors / variances
         solved = spectrum.vectors @ loadings.astype(np.float32)
     else:
         # The leads' share of the variance was part of the heritability.
         share = null.heritability.share
         ratio = null.heritability.ratio * max(share - 1 + share_left, 0) / max(share, 1e-9)
         nothing_left_out = np.zeros((1, 2), np.int64)
-        solved = conjugate_gradients(
-            background.kinship, ratio, residual[None], nothing_left_out, runner, SOLVER_TOLERANCE
+        solved = background.solver(runner).solve(
+            ratio, residual[None], nothing_left_out, runner, SOLVER_TOLERANCE
         )[0]
     return solved * (np.linalg.norm(residual) / np.linalg.norm(solved))

@@ -7,7 +7,6 @@ from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, listed
 from snpgrove.scan.screen import PASSING_SHARE
 from snpgrove.structure.ancestry import LEADING_AXES
-from snpgrove.structure.background import RELATED_AXES
 from snpgrove.structure.local_model import NEGLIGIBLE_MISSING
 
 Record = dict[str, Any]
@@ -76,10 +75,7 @@ def _ancestry(run: Record, trait: Record) -> Iterator[str]:
 
 def _adjustment(run: Record, trait: Record) -> Iterator[str]:
     options, ancestry = run["options"], run["ancestry"]
-    axes = (
-        f"the first {RELATED_AXES} axes" if trait["axes_left_to_kinship"] else "the ancestry axes"
-    )
-    terms = [axes] * (ancestry["axes"] > 0)
+    terms = ["the ancestry axes"] * (ancestry["axes"] > 0)
     terms += ["indicators of these groups"] * (len(ancestry["covariates"]) > ancestry["axes"])
     terms += ["genome-wide heterozygosity"] * trait["heterozygosity_covariate"]
     terms += [f"the covariates {', '.join(trait['covariates'])}"] * bool(trait["covariates"])
@@ -105,6 +101,11 @@ def _polygenic(run: Record, trait: Record) -> Iterator[str]:
             "tested chromosome or window left out of the kinship, which explained "
             f"{trait['heritability']:.0%} of the remaining variance."
         )
+        if trait["axes_left_to_kinship"]:
+            yield (
+                "As the samples were families or lines, the tests left the axes to the kinship, "
+                "except for any that the trait followed further than the kinship explained."
+            )
         if trait["exact_mixed_model"]:
             yield (
                 "For the tests, this model also predicted the missing calls of variants that "

@@ -49,7 +49,7 @@ class Scores:
         if null.binomial_variance is not None:
             return chi_squares
         # The variance came from the same data. This turns the F test's tail into a chi-square's.
-        residual_degrees = self.model.adjustment.degrees_of_freedom
+        residual_degrees = self.model.fixed_effects.degrees_of_freedom
         # With unequal noise the statistic is no longer bounded by the degrees of freedom.
         largest_share = 0.999999 if null.noise.variances is None else 0.5
         share = np.minimum(chi_squares / residual_degrees, largest_share)
@@ -62,7 +62,8 @@ def _variances(covariance: Floats, directions: Floats) -> Floats:
 
 
 def score_block(block: Array, model: LocalModel) -> Scores:
-    codings = model.codings(block)
+    tested = model.codings(block)
+    codings = model.without_axes(tested)
     plain = _products(codings, codings)
     explained = is_explained(codings[0])
     plain_root = _root(plain)
@@ -73,11 +74,11 @@ def score_block(block: Array, model: LocalModel) -> Scores:
     if (variances := model.null.noise.variances) is not None:
         # Where covariates predict the trait perfectly, a variant would otherwise have no variance.
         noisy_root = _root(_products(codings * variances, codings) + 1e-4 * plain)
-    ratios = _kinship_ratios(codings, plain_root, has_dominance, model)
+    ratios = _kinship_ratios(tested, plain_root, has_dominance, model)
     return Scores(
         model=model,
         codings=codings,
-        values=(codings @ model.outcome).T.astype(np.float64),
+        values=(tested @ model.outcome).T.astype(np.float64),
         covariance=model.dispersion * noisy_root @ ratios @ noisy_root.mT,
         noise_products=noisy_root @ noisy_root.mT,
         information=plain_root[:, 0, 0] ** 2 * ratios[:, 0, 0],

@@ -1,7 +1,9 @@
 """What traits with the same samples and covariates have in common."""
 
 import hashlib
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,16 +17,20 @@ from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.ancestry import Ancestry
 from snpgrove.structure.fixed_effects import FEWEST_DEGREES_OF_FREEDOM, fixed_covariates
 from snpgrove.structure.groups import Groups, chromosome_groups
-from snpgrove.structure.heritability import FEWEST_MARKERS, MOST_EXACT_RELATED, survey_kinship
+from snpgrove.structure.heritability import FEWEST_MARKERS, Spread, kinship_spread
 from snpgrove.structure.heterozygosity import Heterozygosity, survey_heterozygosity
 from snpgrove.structure.kinship import MOST_MARKERS, Kinship, Spectrum
 from snpgrove.structure.relatives import Relatives, find_relatives
+from snpgrove.structure.solver import Solver
 from snpgrove.structure.strata import ancestry_strata
+
+Value = TypeVar("Value")
 
 # A shorter --structure-extract list is a panel for ancestry, and too coarse for the kinship.
 FEWEST_LISTED_MARKERS = 1000
-# Among families and lines, later axes describe what the kinship does, and only absorb true effects.
-RELATED_AXES = 5
+MOST_EXACT_RELATED = 3000
+# Families make many axes significant. A few markers in LD spread the kinship too, but do not.
+FEWEST_FAMILY_AXES = 6
 INBRED_HETEROZYGOSITY = 0.05
 
 
@@ -36,33 +42,54 @@ class Markers:
     heterozygosity: Heterozygosity
 
 
-@dataclass
+@dataclass(frozen=True)
 class Background:
     key: str
     source: GenotypeSource  # over the traits' samples
-    adjustment: Adjustment
+    adjustment: Adjustment  # for the axes and covariates
     x_adjustment: Adjustment  # also for sex, as recorded or as X shows it
     is_male: Mask  # all False when there is no X
     adjusts_heterozygosity: bool
-    leaves_axes_to_kinship: bool  # those after the first RELATED_AXES
     strata: Indices
-    kinship: Kinship
+    kinship: Kinship  # its adjustment holds the fixed effects of the tests
+    x_fixed_effects: Adjustment
     groups: Groups
-    spectrum: Spectrum | None = field(default=None, init=False)
-    _relatives: Relatives | None = field(default=None, init=False)
+    _known: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def leaves_axes_to_kinship(self) -> bool:
+        return self.kinship.adjustment is not self.adjustment
+
+    @property
+    def spectrum(self) -> Spectrum:
+        """For tasks, after `decompose`."""
+        return self._known["kinship"]
 
     def decompose(self, runner: Runner) -> Spectrum:
-        """The kinship's spectrum, computed when a trait first needs it."""
-        if self.spectrum is None:
-            name = f"kinship-{self.key}"
-            self.spectrum = runner.stage(name, lambda: self.kinship.decompose(runner))
-        return self.spectrum
+        return self._once("kinship", Kinship.decompose, runner)
 
-    def find_relatives(self, runner: Runner) -> Relatives:
-        """Likewise."""
-        if self._relatives is None:
-            self._relatives = find_relatives(self.kinship, runner)
-        return self._relatives
+    def spread(self, runner: Runner) -> Spread:
+        return self._once("spread", kinship_spread, runner)
+
+    def shows_families(self, runner: Runner) -> bool:
+        """And has few enough samples for the exact mixed model."""
+        return self.source.n_samples <= MOST_EXACT_RELATED and self.spread(runner).shows_relatives
+
+    def relatives(self, runner: Runner) -> Relatives:
+        return self._once("relatives", find_relatives, runner)
+
+    def solver(self, runner: Runner) -> Solver:
+        return Solver(self.kinship, self._once("windows", Kinship.windows, runner))
+
+    def _once(
+        self, name: str, compute: Callable[[Kinship, Runner], Value], runner: Runner
+    ) -> Value:
+        """Computed when a trait first needs it."""
+        if name not in self._known:
+            self._known[name] = runner.stage(
+                f"{name}-{self.key}", lambda: compute(self.kinship, runner)
+            )
+        return self._known[name]
 
 
 def survey_markers(cohort: Cohort, options: Options, runner: Runner) -> Markers:
@@ -89,48 +116,64 @@ def build_background(
     everyone = len(trait.samples) == cohort.source.n_samples
     source = cohort.source if everyone else Selection(cohort.source, trait.samples)
     covariates = fixed_covariates(trait, ancestry)
-    adjustment = Adjustment.for_covariates(covariates)
-    n_axes, rates = ancestry.axes.shape[1], None
-    leaves_axes = (
-        options.may_be_mixed
-        and options.pcs == "auto"
-        and n_axes > RELATED_AXES
-        and _is_families_or_lines(Kinship(source, adjustment, markers.variants), markers, runner)
-    )
-    if leaves_axes:
-        covariates = np.delete(covariates, slice(RELATED_AXES, n_axes), axis=1)
-        adjustment = Adjustment.for_covariates(covariates)
-    if options.may_be_mixed and adjustment.degrees_of_freedom > FEWEST_DEGREES_OF_FREEDOM:
-        rates = markers.heterozygosity.covariate(trait.samples, adjustment)
-    if rates is not None:
-        covariates = np.column_stack([covariates, rates])
-        adjustment = Adjustment.for_covariates(covariates)
+    rates = _heterozygosity_covariate(trait, covariates, markers, options)
+    covariates = np.column_stack([covariates, *rates])
     sexes = _sexes(cohort, markers.heterozygosity)[trait.samples]
-    strata = ancestry_strata(ancestry.axes[trait.samples])
+    adjustment, x_adjustment = _adjustments(covariates, sexes)
     # Males' genotypes vary more on X, so it matters there whether their trait does too.
-    strata = np.unique(2 * strata + (sexes[:, 0] > 0), return_inverse=True)[1]
-    return Background(
+    strata = 2 * ancestry_strata(ancestry.axes[trait.samples]) + (sexes[:, 0] > 0)
+    background = Background(
         key=background_key(trait),
         source=source,
         adjustment=adjustment,
-        x_adjustment=Adjustment.for_covariates(np.hstack([covariates, sexes])),
+        x_adjustment=x_adjustment,
         is_male=sexes[:, 0] > 0,
-        adjusts_heterozygosity=rates is not None,
-        leaves_axes_to_kinship=leaves_axes,
-        strata=strata,
+        adjusts_heterozygosity=bool(rates),
+        strata=np.unique(strata, return_inverse=True)[1],
         kinship=Kinship(source, adjustment, markers.variants),
+        x_fixed_effects=x_adjustment,
         groups=chromosome_groups(cohort.chromosomes, markers.variants),
     )
+    n_axes = ancestry.axes.shape[1]
+    if not _leaves_axes(background, n_axes, markers, options, runner):
+        return background
+    fixed_effects, on_x = _adjustments(covariates[:, n_axes:], sexes)
+    kinship = replace(background.kinship, adjustment=fixed_effects)
+    return replace(background, kinship=kinship, x_fixed_effects=on_x, _known={})
 
 
-def _is_families_or_lines(kinship: Kinship, markers: Markers, runner: Runner) -> bool:
-    """And few enough for the exact mixed model, which sees whatever the axes leave."""
-    n_samples = kinship.source.n_samples
-    if len(kinship.markers) < FEWEST_MARKERS or n_samples > MOST_EXACT_RELATED:
+def _heterozygosity_covariate(
+    trait: Trait, covariates: Floats, markers: Markers, options: Options
+) -> list[Floats]:
+    """One column or none."""
+    adjustment = Adjustment.for_covariates(covariates)
+    if not options.may_be_mixed or adjustment.degrees_of_freedom <= FEWEST_DEGREES_OF_FREEDOM:
+        return []
+    rates = markers.heterozygosity.covariate(trait.samples, adjustment)
+    return [] if rates is None else [rates]
+
+
+def _adjustments(covariates: Floats, sexes: Floats) -> tuple[Adjustment, Adjustment]:
+    """For the autosomes and for X."""
+    autosomes = Adjustment.for_covariates(covariates)
+    if not sexes.any():
+        return autosomes, autosomes
+    return autosomes, Adjustment.for_covariates(np.hstack([covariates, sexes]))
+
+
+def _leaves_axes(
+    background: Background, n_axes: int, markers: Markers, options: Options, runner: Runner
+) -> bool:
+    """In families and lines each axis is partly made of the tested chromosome's haplotypes.
+
+    As a fixed effect it would absorb a few percent of each locus, and the exact mixed model
+    describes the same structure.
+    """
+    if not options.may_be_mixed or options.pcs != "auto" or len(markers.variants) < FEWEST_MARKERS:
         return False
     if np.median(markers.heterozygosity.halves) < INBRED_HETEROZYGOSITY:
-        return True
-    return survey_kinship(kinship, np.zeros(n_samples), runner).is_small_and_related
+        return n_axes > 0 and background.source.n_samples <= MOST_EXACT_RELATED
+    return n_axes >= FEWEST_FAMILY_AXES and background.shows_families(runner)
 
 
 def _sexes(cohort: Cohort, heterozygosity: Heterozygosity) -> Floats:

@@ -1,17 +1,16 @@
 """Restricted maximum likelihood for V = I + ratio × K, from the spectrum or from Lanczos steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from snpgrove.arrays import Floats, random_stream
+from snpgrove.arrays import Floats, Mask, random_stream
 from snpgrove.execution.runner import Runner
 from snpgrove.structure.kinship import Kinship, Spectrum
 
 # Stopping short of 1 keeps V well conditioned when lines are duplicated.
 HERITABILITIES = np.linspace(0, 0.95, 96)
 FEWEST_MARKERS = 100
-MOST_EXACT_RELATED = 3000
 # Families and lines spread the kinship's eigenvalues by more than this, relative to their mean.
 RELATED_SPREAD = 1.3
 PROBES = 15
@@ -23,14 +22,23 @@ AGREEMENT = 0.035
 class Heritability:
     share: float  # of the variance that the fixed effects leave
     ratio: float
+    raised: Floats | float = 0.0  # variance of their own along some of the kinship's eigenvectors
+
+    def variances(self, spectrum: Spectrum) -> Floats:
+        """The eigenvalues of V."""
+        return 1 + self.ratio * spectrum.values + self.raised
 
 
 @dataclass(frozen=True)
-class Survey:
-    """What one pass over the markers tells."""
+class Spread:
+    """The mean and standard deviation of the kinship's eigenvalues."""
 
-    excess: float  # a z-score for the trait following the kinship more than noise does
-    is_small_and_related: bool  # so that the exact solution is both affordable and needed
+    mean: float
+    deviation: float
+
+    @property
+    def shows_relatives(self) -> bool:
+        return self.deviation > RELATED_SPREAD * self.mean
 
 
 @dataclass(frozen=True)
@@ -41,16 +49,35 @@ class _Measure:
     weights: Floats
 
 
-def exact_heritability(spectrum: Spectrum, residual: Floats, degrees: int) -> Heritability:
-    loadings = (residual @ spectrum.vectors) ** 2
-    trace = _Measure(spectrum.values, np.ones(len(residual)))
-    return _maximise(_Measure(spectrum.values, loadings), trace, degrees)
+def exact_heritability(
+    spectrum: Spectrum, residual: Floats, degrees: int, n_axes: int = 0, limit: float = np.inf
+) -> Heritability:
+    """`n_axes` leading eigenvectors stand for ancestry axes that the residual still holds.
+
+    An environment that differs by ancestry can put more of the trait on one than any heritability
+    explains. Above a chi-square of `limit` it gets a variance of its own, like a fixed effect.
+    """
+    squares = (residual @ spectrum.vectors) ** 2
+    is_axis = np.arange(len(squares)) >= len(squares) - n_axes
+
+    def estimate(ignored: Mask) -> tuple[Heritability, Floats]:
+        """Also each square over the noise variance."""
+        values, left = spectrum.values[~ignored], degrees - int(ignored.sum())
+        trait, trace = _Measure(values, squares[~ignored]), _Measure(values, np.ones(len(values)))
+        found = _maximise(trait, trace, left)
+        return found, squares * left / np.sum((squares / found.variances(spectrum))[~ignored])
+
+    within, shown = estimate(is_axis)
+    is_followed = is_axis & (shown > limit * within.variances(spectrum))
+    found, shown = estimate(is_followed)
+    excess = np.maximum(shown - found.variances(spectrum), 0)
+    return replace(found, raised=np.where(is_followed, excess, 0))
 
 
 def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> Heritability:
     """Stochastic Lanczos quadrature: one sequence of products with K serves every ratio."""
     degrees = kinship.adjustment.degrees_of_freedom
-    current = _trait_and_probes(kinship, residual)
+    current = np.vstack([residual / np.linalg.norm(residual), _probes(kinship)])
     previous, length = np.zeros_like(current), np.zeros(len(current))
     diagonals, lengths, corner = [], [], np.zeros(len(current))
     for _ in range(MOST_STEPS):
@@ -71,22 +98,25 @@ def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> 
     return gauss
 
 
-def survey_kinship(kinship: Kinship, residual: Floats, runner: Runner) -> Survey:
-    rows = _trait_and_probes(kinship, residual)
-    products = kinship.multiply(rows, runner)
-    forms = np.vecdot(rows, products)
-    mean = max(forms[1:].mean(), 1e-12)
-    variance = max(np.vecdot(products[1:], products[1:]).mean() - mean**2, 1e-30)
-    error = np.sqrt(2 * variance / kinship.adjustment.degrees_of_freedom)
-    is_related = variance**0.5 > RELATED_SPREAD * mean
-    is_small = len(residual) <= MOST_EXACT_RELATED
-    return Survey(float((forms[0] - mean) / error), bool(is_small and is_related))
+def kinship_spread(kinship: Kinship, runner: Runner) -> Spread:
+    probes = _probes(kinship)
+    products = kinship.multiply(probes, runner)
+    mean = max(float(np.vecdot(probes, products).mean()), 1e-12)
+    return Spread(mean, max(float(np.vecdot(products, products).mean()) - mean**2, 1e-30) ** 0.5)
 
 
-def _trait_and_probes(kinship: Kinship, residual: Floats) -> Floats:
+def kinship_excess(kinship: Kinship, spread: Spread, residual: Floats, runner: Runner) -> float:
+    """A z-score for the residual following the kinship more than noise does."""
+    form = np.sum(kinship.project(residual[None], runner) ** 2) / (residual @ residual)
+    error = spread.deviation * np.sqrt(2 / kinship.adjustment.degrees_of_freedom)
+    return float((form - spread.mean) / error)
+
+
+def _probes(kinship: Kinship) -> Floats:
     # The stream is fixed, so that the single-variant tests do not depend on --seed.
-    signs = random_stream(0, "kinship probes").choice([-1.0, 1.0], (PROBES, len(residual)))
-    rows = np.vstack([residual, kinship.adjustment.residuals(signs)])
+    stream = random_stream(0, "kinship probes")
+    signs = stream.choice([-1.0, 1.0], (PROBES, kinship.source.n_samples))
+    rows = kinship.adjustment.residuals(signs)
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
 
 

@@ -1,6 +1,9 @@
 """The kinship of the adjusted genotypes: as an operator, or decomposed when samples are few."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 import scipy.linalg
@@ -16,6 +19,7 @@ MOST_MARKERS = 12_000
 SMALLEST_VARIANCE = 0.02
 # Each share of the markers returns a whole product, so shares are few.
 SHARES = 8
+TILE = 32  # neighbouring markers
 
 
 @dataclass(frozen=True)
@@ -43,19 +47,23 @@ class Kinship:
         """The share of the markers outside each (first, after last) range."""
         return 1 - (left_out[..., 1] - left_out[..., 0]) / len(self.markers)
 
-    def multiply(self, rows: Floats, runner: Runner, left_out: Indices | None = None) -> Floats:
-        """K times each adjusted row; with ranges, the kinship of the markers outside that row's."""
-        if left_out is None:
-            left_out = np.zeros((len(rows), 2), np.int64)
-        products = runner.map(
-            _multiply_share,
-            (self, rows.astype(np.float32), left_out),
-            self._shares(),
-            label="Mixed model",
-            task_bytes=3 * rows.nbytes,
-        )
-        total = sum(products, np.zeros(rows.shape))
-        return self.adjustment.residuals(total) / self.kept_share(left_out)[:, None]
+    def project(self, rows: Floats, runner: Runner) -> Floats:
+        """(rows, markers): each adjusted row's products with the markers."""
+        return np.hstack(list(self._map(_project_share, rows, runner)), dtype=np.float64)
+
+    def combine(self, weights: Floats, runner: Runner) -> Floats:
+        """(rows, samples): the adjusted markers, summed with each row of weights."""
+        return self._total(self._map(_combine_share, weights, runner))
+
+    def multiply(self, rows: Floats, runner: Runner) -> Floats:
+        """K times each adjusted row: `combine` after `project`, in one pass."""
+        return self._total(self._map(_multiply_share, rows, runner))
+
+    def windows(self, runner: Runner) -> Floats:
+        """The inner products of the markers in each tile and the next; zeros past the last."""
+        starts = np.array_split(np.arange(0, len(self.markers), TILE), SHARES)
+        shares = runner.map(_windows_share, self, starts, label="Mixed model")
+        return np.concatenate(list(shares))
 
     def decompose(self, runner: Runner) -> Spectrum:
         size = self.source.n_samples
@@ -66,18 +74,46 @@ class Kinship:
         values, vectors = scipy.linalg.eigh(matrix.T, overwrite_a=True, driver="evd")
         return Spectrum(np.maximum(values, 0).astype(np.float64), vectors)
 
+    def _map(
+        self, function: Callable[..., Floats], operand: Floats, runner: Runner
+    ) -> Iterator[Floats]:
+        shared, size = (self, operand.astype(np.float32)), 24 * len(operand) * self.source.n_samples
+        return runner.map(function, shared, self._shares(), label="Mixed model", task_bytes=size)
+
+    def _total(self, shares: Iterator[Floats]) -> Floats:
+        return self.adjustment.residuals(reduce(iadd, shares).astype(np.float64))
+
     def _shares(self) -> list[Indices]:
         return np.array_split(np.arange(len(self.markers)), SHARES)
 
 
-def _multiply_share(shared: tuple[Kinship, Floats, Indices], share: Indices) -> Floats:
-    kinship, rows, left_out = shared
-    total = np.zeros_like(rows)
-    for positions in blocks(share, rows.shape[1]):
-        block = kinship.standardised(positions)
-        kept = (positions < left_out[:, :1]) | (positions >= left_out[:, 1:])
-        total += ((rows @ block.T) * kept) @ block
-    return total
+def _blocks(kinship: Kinship, share: Indices) -> Iterator[tuple[Indices, Floats]]:
+    for positions in blocks(share, kinship.source.n_samples):
+        yield positions, kinship.standardised(positions)
+
+
+def _project_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
+    kinship, rows = shared
+    return np.hstack([rows @ block.T for _, block in _blocks(kinship, share)])
+
+
+def _combine_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
+    kinship, weights = shared
+    return reduce(iadd, (weights[:, places] @ block for places, block in _blocks(kinship, share)))
+
+
+def _multiply_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
+    kinship, rows = shared
+    return reduce(iadd, ((rows @ block.T) @ block for _, block in _blocks(kinship, share)))
+
+
+def _windows_share(kinship: Kinship, starts: Indices) -> Floats:
+    windows = np.zeros((len(starts), 2 * TILE, 2 * TILE), np.float32)
+    for window, start in zip(windows, starts, strict=True):
+        block = kinship.standardised(np.arange(start, min(start + 2 * TILE, len(kinship.markers))))
+        loadings = block @ kinship.adjustment.directions.T
+        window[: len(block), : len(block)] = block @ block.T - loadings @ loadings.T
+    return windows
 
 
 def _gram_share(kinship: Kinship, share: Indices) -> Floats:

@@ -21,7 +21,8 @@ class LocalModel:
     """An adjusted column a scores a'outcome, with variance dispersion × a'V⁻¹a for equal noise."""
 
     null: NullModel
-    adjustment: Adjustment
+    adjustment: Adjustment  # for the axes and covariates
+    fixed_effects: Adjustment  # the same, unless the axes are left to the kinship
     outcome: Floats  # float32: V⁻¹ times the residual
     dispersion: float
     inverse: ExactInverse | None = None
@@ -29,8 +30,8 @@ class LocalModel:
     ratios: tuple[float, float] = (1.0, 1.0)
 
     def codings(self, block: Array) -> Floats:
-        """The block's adjusted codings. The exact mixed model also predicts its missing calls."""
-        codings = adjusted_codings(block, self.adjustment)
+        """The codings that are tested. The exact mixed model also predicts the missing calls."""
+        codings = adjusted_codings(block, self.fixed_effects)
         if self.inverse is None:
             return codings
         is_missing = ~(block >= 0)
@@ -38,16 +39,22 @@ class LocalModel:
         if gappy.any():
             filled = refill(codings.compress(gappy, axis=1), is_missing[gappy], self._precision)
             filled -= filled.mean(axis=2, keepdims=True)
-            self.adjustment.apply(filled.reshape(-1, block.shape[1]))
+            self.fixed_effects.apply(filled.reshape(-1, block.shape[1]))
             codings[:, gappy] = filled
         return codings
+
+    def without_axes(self, codings: Floats) -> Floats:
+        """What is left of tested codings shows which samples carry a score."""
+        if self.fixed_effects is self.adjustment:
+            return codings
+        return self.adjustment.apply(np.vstack(list(codings))).reshape(codings.shape)
 
     @cached_property
     def _precision(self) -> Floats:
         """V⁻¹ with the fixed effects projected out."""
         assert self.inverse is not None
         root = self.inverse.root()
-        design = self.adjustment.design.astype(np.float32)
+        design = self.fixed_effects.design.astype(np.float32)
         root -= design @ (design.T @ root)
         return root @ root.T
 
@@ -59,31 +66,35 @@ class LocalModel:
 
     @property
     def outcome_variance(self) -> float:
-        return float(self.outcome @ self.outcome) / self.adjustment.degrees_of_freedom
+        return float(self.outcome @ self.outcome) / self.fixed_effects.degrees_of_freedom
 
     def for_shuffled_genotypes(self) -> "LocalModel":
         """Shuffling breaks the tie to the kinship, so the outcome's own variance applies."""
         if self.null.heritability is None:
             return self
         ratio = self.outcome_variance / self.dispersion
-        return replace(self, inverse=None, ratios=(ratio, ratio))
+        return replace(self, fixed_effects=self.adjustment, inverse=None, ratios=(ratio, ratio))
 
 
 def local_model(
     background: Background, null: NullModel, group: int, on_x: bool = False
 ) -> LocalModel:
     adjustment = background.x_adjustment if on_x else background.adjustment
-    residual = adjustment.residuals(null.residual)
+    fixed_effects = background.x_fixed_effects if on_x else background.kinship.adjustment
+    residual = fixed_effects.residuals(null.residual)
     outcome, inverse, ratios = residual, None, (1.0, 1.0)
     if null.solution is not None:
         outcome, ratios = null.solution.outcomes[group], tuple(null.solution.ratios.tolist())
     elif null.heritability is not None:
-        assert background.spectrum is not None
-        left_out, ratio = background.groups.left_out[group], null.heritability.ratio
-        inverse = ExactInverse.leaving_out(background.kinship, background.spectrum, ratio, left_out)
+        left_out, spectrum = background.groups.left_out[group], background.spectrum
+        inverse = ExactInverse.leaving_out(
+            background.kinship, spectrum, null.heritability, left_out
+        )
         outcome = inverse.solve(residual)
-    outcome = adjustment.residuals(outcome)
-    dispersion = float(residual @ outcome) / adjustment.degrees_of_freedom
+    outcome = fixed_effects.residuals(outcome)
+    dispersion = float(residual @ outcome) / fixed_effects.degrees_of_freedom
     if null.binomial_variance is not None and null.heritability is None:
         dispersion = null.binomial_variance / null.unit**2
-    return LocalModel(null, adjustment, outcome.astype(np.float32), dispersion, inverse, ratios)
+    return LocalModel(
+        null, adjustment, fixed_effects, outcome.astype(np.float32), dispersion, inverse, ratios
+    )

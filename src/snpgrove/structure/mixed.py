@@ -1,6 +1,6 @@
 """Solving with V = I + ratio × K, where K leaves out the group that is being tested."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.linalg
@@ -9,11 +9,11 @@ from snpgrove.arrays import Floats, Indices, evenly_spaced
 from snpgrove.execution.runner import Runner
 from snpgrove.structure.codings import adjusted_codings
 from snpgrove.structure.groups import Groups
+from snpgrove.structure.heritability import Heritability
 from snpgrove.structure.kinship import Kinship, Spectrum
+from snpgrove.structure.solver import Solver
 
 RATIO_VARIANTS = (20, 6)  # that estimate the additive and the dominance ratio
-TOLERANCE = 0.01
-MOST_ITERATIONS = 200
 # The ratio varies among variants. This much of its squared coefficient of variation, added to its
 # mean, makes the tail of the test right near a chi-square of 25.
 RATIO_MARGIN = 6
@@ -29,10 +29,10 @@ class ExactInverse:
 
     @classmethod
     def leaving_out(
-        cls, kinship: Kinship, spectrum: Spectrum, ratio: float, left_out: Indices
+        cls, kinship: Kinship, spectrum: Spectrum, heritability: Heritability, left_out: Indices
     ) -> "ExactInverse":
-        ratio /= float(kinship.kept_share(left_out))
-        scales = ((1 + ratio * spectrum.values) ** -0.5).astype(np.float32)
+        ratio = heritability.ratio / float(kinship.kept_share(left_out))
+        scales = (replace(heritability, ratio=ratio).variances(spectrum) ** -0.5).astype(np.float32)
         markers = kinship.adjustment.apply(kinship.standardised(np.arange(*left_out)))
         if len(markers) > markers.shape[1]:
             markers = np.asarray(np.linalg.qr(markers, mode="r"))  # the same kinship, fewer rows
@@ -59,9 +59,10 @@ class ExactInverse:
         return (self.vectors @ (rotated * self.scales)).astype(np.float64)
 
 
-def decorrelate(spectrum: Spectrum, ratio: float, residual: Floats) -> Floats:
+def decorrelate(spectrum: Spectrum, heritability: Heritability, residual: Floats) -> Floats:
     """V^(−1/2) times the residual: uncorrelated values that still belong to their samples."""
-    return spectrum.vectors @ ((residual @ spectrum.vectors) / np.sqrt(1 + ratio * spectrum.values))
+    loadings = residual @ spectrum.vectors
+    return spectrum.vectors @ (loadings / np.sqrt(heritability.variances(spectrum)))
 
 
 @dataclass(frozen=True)
@@ -73,13 +74,13 @@ class IterativeSolution:
 
 
 def solve_iteratively(
-    kinship: Kinship, groups: Groups, ratio: float, residual: Floats, runner: Runner
+    solver: Solver, groups: Groups, ratio: float, residual: Floats, runner: Runner
 ) -> IterativeSolution:
     """Every group's outcome and the variance ratios, in the same passes over the markers."""
-    samples = [_ratio_sample(kinship, count, coding) for coding, count in enumerate(RATIO_VARIANTS)]
+    samples = [_ratio_sample(solver.kinship, coding) for coding in range(2)]
     rows = np.vstack([np.tile(residual, (len(groups), 1)), samples[0][1], samples[1][1]])
     owners = np.concatenate([np.arange(len(groups)), *(groups.of(ids) for ids, _ in samples)])
-    solutions = conjugate_gradients(kinship, ratio, rows, groups.left_out[owners], runner)
+    solutions = solver.solve(ratio, rows, groups.left_out[owners], runner)
     forms = (np.vecdot(rows, solutions) / np.vecdot(rows, rows))[len(groups) :]
     additive, dominance = np.split(forms, [len(samples[0][0])])
     # Inbred lines have no dominance deviations, and 1 is the bound that errs on the safe side.
@@ -87,8 +88,9 @@ def solve_iteratively(
     return IterativeSolution(solutions[: len(groups)].astype(np.float32), np.array(ratios))
 
 
-def _ratio_sample(kinship: Kinship, count: int, coding: int) -> tuple[Indices, Floats]:
+def _ratio_sample(kinship: Kinship, coding: int) -> tuple[Indices, Floats]:
     """Some markers, with their additive codes (0) or their dominance deviations (1)."""
+    count = RATIO_VARIANTS[coding]
     variants = evenly_spaced(kinship.markers, 4 * count)
     additive, heterozygous = adjusted_codings(kinship.source.read(variants), kinship.adjustment)
     slopes = np.vecdot(additive, heterozygous) / np.maximum(np.vecdot(additive, additive), 1)
@@ -99,26 +101,3 @@ def _ratio_sample(kinship: Kinship, count: int, coding: int) -> tuple[Indices, F
 
 def _safe_mean(values: Floats) -> float:
     return min(1.0, float(values.mean() + RATIO_MARGIN * values.var() / values.mean()))
-
-
-def conjugate_gradients(
-    kinship: Kinship,
-    ratio: float,
-    rows: Floats,
-    left_out: Indices,
-    runner: Runner,
-    tolerance: float = TOLERANCE,
-) -> Floats:
-    solutions, remainders, directions = np.zeros_like(rows), rows.copy(), rows.copy()
-    squares = np.vecdot(rows, rows)
-    targets = tolerance**2 * squares
-    for _ in range(MOST_ITERATIONS):
-        images = directions + ratio * kinship.multiply(directions, runner, left_out)
-        steps = (squares / np.vecdot(directions, images))[:, None]
-        solutions += steps * directions
-        remainders -= steps * images
-        previous, squares = squares, np.vecdot(remainders, remainders)
-        if np.all(squares <= targets):
-            break
-        directions = remainders + (squares / previous)[:, None] * directions
-    return solutions

@@ -9,14 +9,15 @@ from snpgrove.cohort.model import Trait
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.options import Options
-from snpgrove.structure.background import RELATED_AXES, Background
+from snpgrove.structure.ancestry import FEWEST_PER_AXIS, LEADING_AXES
+from snpgrove.structure.background import Background
 from snpgrove.structure.fixed_effects import fit_fixed_effects
 from snpgrove.structure.heritability import (
     FEWEST_MARKERS,
     Heritability,
     exact_heritability,
+    kinship_excess,
     lanczos_heritability,
-    survey_kinship,
 )
 from snpgrove.structure.mixed import IterativeSolution, decorrelate, solve_iteratively
 from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
@@ -25,12 +26,15 @@ from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
 MOST_EXACT_UNRELATED = 1000
 # A lenient one-sided 10% test: a needless mixed model costs time, a missing one false hits.
 EXCESS_THRESHOLD = 1.28
+# The chi-square above which a trait follows an axis further than the kinship explains. Large loci
+# push a trait along the axes too, so the bar is high, unless risks that differ make it needed.
+FOLLOWS_AXIS = {"identity": 15.0, "logit": 6.6}
 
 
 @dataclass(frozen=True)
 class NullModel:
     structure: str  # the correction used, with `auto` resolved
-    residual: Floats  # of the fixed effects, with a mean square of 1
+    residual: Floats  # of the fixed effects; its mean square is 1 once the axes are removed
     unit: float  # the size of 1 on that scale, in the trait's own units
     risks: Floats | None  # fitted under the logit link
     noise: Noise
@@ -62,14 +66,15 @@ def fit_null_model(
             f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
         )
     if background.leaves_axes_to_kinship:
-        return _add_polygenic_term(model, background, is_exact=True, runner=runner)
-    survey = survey_kinship(kinship, model.residual, runner)
+        return _exact_mixed_model(_with_axes_restored(model, trait, background), background, runner)
     if options.structure == "auto":
-        model = replace(model, kinship_excess=survey.excess)
-        if survey.excess < EXCESS_THRESHOLD:
+        excess = kinship_excess(kinship, background.spread(runner), model.residual, runner)
+        model = replace(model, kinship_excess=excess)
+        if excess < EXCESS_THRESHOLD:
             return replace(model, structure="pca")
-    is_exact = survey.is_small_and_related or len(model.residual) <= MOST_EXACT_UNRELATED
-    return _add_polygenic_term(model, background, is_exact, runner)
+    if len(model.residual) <= MOST_EXACT_UNRELATED or background.shows_families(runner):
+        return _exact_mixed_model(model, background, runner)
+    return _iterative_mixed_model(model, background, runner)
 
 
 def describe_null_model(model: NullModel, background: Background, options: Options) -> str:
@@ -80,7 +85,7 @@ def describe_null_model(model: NullModel, background: Background, options: Optio
         text += f", as the trait {follows} the kinship beyond the axes"
         text += f" (z = {model.kinship_excess:.1f})"
     elif background.leaves_axes_to_kinship:
-        text += f", with the first {RELATED_AXES} axes, as the samples are families or lines"
+        text += ", with the axes left to the kinship, as the samples are families or lines"
     elif options.structure == "auto":
         text += f", as a kinship needs {FEWEST_MARKERS} usable variants"
     if background.adjusts_heterozygosity:
@@ -99,31 +104,43 @@ def _fixed_effects(trait: Trait, background: Background, options: Options) -> Nu
     return NullModel(options.structure, residual / unit, unit, risks, noise)
 
 
-def _add_polygenic_term(
-    model: NullModel, background: Background, is_exact: bool, runner: Runner
-) -> NullModel:
-    kinship, residual, solution = background.kinship, model.residual, None
-    if is_exact:
-        spectrum = background.decompose(runner)
-        degrees = background.adjustment.degrees_of_freedom
-        heritability = exact_heritability(spectrum, residual, degrees)
-        decorrelated = decorrelate(spectrum, heritability.ratio, residual)
-    else:
-        heritability = lanczos_heritability(kinship, residual, runner)
-        groups = background.groups
-        solution = solve_iteratively(kinship, groups, heritability.ratio, residual, runner)
-        decorrelated = solution.outcomes.mean(axis=0, dtype=np.float64)
-        factor = background.find_relatives(runner).variance_factor(decorrelated)
-        observed = factor * (decorrelated @ decorrelated) / (decorrelated @ residual)
-        solution = replace(solution, ratios=np.maximum(solution.ratios, observed))
-    if model.binomial_variance is None:
-        # The kinship already accounts for some differences in variance; they must not count twice.
-        model = replace(model, noise=_noise(decorrelated, background))
-    return replace(model, structure="mixed", heritability=heritability, solution=solution)
+def _with_axes_restored(model: NullModel, trait: Trait, background: Background) -> NullModel:
+    """Only the linear part comes back, so a binary trait keeps the risks that the axes give."""
+    held = background.kinship.adjustment.residuals(trait.values)
+    along_axes = held - background.adjustment.residuals(held)
+    return replace(model, residual=model.residual + along_axes / model.unit)
+
+
+def _exact_mixed_model(model: NullModel, background: Background, runner: Runner) -> NullModel:
+    spectrum = background.decompose(runner)
+    degrees = background.kinship.adjustment.degrees_of_freedom
+    n_axes = min(LEADING_AXES, degrees // FEWEST_PER_AXIS) * background.leaves_axes_to_kinship
+    limit = FOLLOWS_AXIS["identity" if model.risks is None else "logit"]
+    heritability = exact_heritability(spectrum, model.residual, degrees, n_axes, limit)
+    decorrelated = decorrelate(spectrum, heritability, model.residual)
+    return _as_mixed(replace(model, heritability=heritability), decorrelated, background)
+
+
+def _iterative_mixed_model(model: NullModel, background: Background, runner: Runner) -> NullModel:
+    residual, solver = model.residual, background.solver(runner)
+    heritability = lanczos_heritability(background.kinship, residual, runner)
+    solution = solve_iteratively(solver, background.groups, heritability.ratio, residual, runner)
+    decorrelated = solution.outcomes.mean(axis=0, dtype=np.float64)
+    factor = background.relatives(runner).variance_factor(decorrelated)
+    observed = factor * (decorrelated @ decorrelated) / (decorrelated @ residual)
+    solution = replace(solution, ratios=np.maximum(solution.ratios, observed))
+    model = replace(model, heritability=heritability, solution=solution)
+    return _as_mixed(model, decorrelated, background)
+
+
+def _as_mixed(model: NullModel, decorrelated: Floats, background: Background) -> NullModel:
+    """The kinship already accounts for some differences in variance; they must not count twice."""
+    noise = _noise(decorrelated, background) if model.risks is None else model.noise
+    return replace(model, structure="mixed", noise=noise)
 
 
 def _noise(residual: Floats, background: Background) -> Noise:
     """Fitting shrinks the residuals of samples with high leverage, which is undone here."""
-    design = background.adjustment.design
+    design = background.kinship.adjustment.design
     kept = np.maximum(1 - np.vecdot(design, design), 0.05)
     return quantitative_noise(residual / np.sqrt(kept), background.strata)
