@@ -7,9 +7,10 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
+from snpgrove.arrays import standardised
 from snpgrove.io.centring import centred
 from snpgrove.structure.adjustment import Adjustment
-from validation.defaults.panels import effect_code, standardised
+from validation.defaults.panels import effect_code
 
 INTERACTION = 0.02  # its share of the variance
 LEAST_CAUSAL_FREQUENCY = 0.2

@@ -18,6 +18,12 @@ def random_stream(seed: int, *labels: int | str) -> np.random.Generator:
     return np.random.default_rng([seed, len(words), *words])
 
 
+def standardised(values: Array) -> Floats:
+    """A vector, or each column, with mean 0 and variance 1; zeros if it is constant."""
+    deviations = values.std(axis=0)
+    return (values - values.mean(axis=0)) / np.where(deviations > 0, deviations, 1)
+
+
 def evenly_spaced(values: Indices, count: int) -> Indices:
     """At most `count` of the values, spread over their whole range."""
     if len(values) <= count:

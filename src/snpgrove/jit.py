@@ -29,7 +29,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def kernel(function: Function) -> Function:
     """Compile on first call: serial, without the GIL, and with sums in program order.
 
-    A kernel may call kernels of its own package only, since the cache is keyed by package.
+    A kernel may call only `lanes` and kernels of its own package, by which the cache is keyed.
     """
     compiled: Any = numba.njit(nogil=True, error_model="numpy")(function)
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
@@ -88,7 +88,7 @@ def _announce(message: str) -> None:
 def _cache_folder(package: Path) -> Path | None:
     """A folder named by the package's kernel sources: Numba alone misses a changed callee."""
     digest = hashlib.sha256()
-    for path in sorted(package.glob("*.py")):
+    for path in [Path(__file__).with_name("lanes.py"), *sorted(package.glob("*.py"))]:
         source = path.read_bytes()
         if b"snpgrove.jit" in source or b"numba" in source:
             digest.update(source)

@@ -38,8 +38,10 @@ def _choice(default: str | None, group: str, help: str, choices: str) -> Any:
     return _option(default, group, help, "choice", choices=tuple(choices.split()))
 
 
-def _count(default: Any, group: str, help: str, least: int = 1, words: str = "") -> Any:
-    bounds = (least, float("inf"))
+def _count(
+    default: Any, group: str, help: str, least: int = 1, words: str = "", most: float = float("inf")
+) -> Any:
+    bounds = (least, most)
     return _option(default, group, help, "integer", bounds=bounds, choices=tuple(words.split()))
 
 
@@ -98,9 +100,11 @@ class Options:
         "identity", "Structure", "Link for adjusting genotypes.", "identity ordinal multinomial")
     adjust: str = _choice("both", "Structure", "Adjust genotypes too, or not.", "both trait")
 
-    subsets: int | str = _count("auto", "LD", "LD subsets in a round (k).", 1, "auto off")
+    # LD is measured across k + 2b variants, which bounds these two.
+    subsets: int | str = _count("auto", "LD", "LD subsets in a round (k).", 1, "auto off", 4000)
     subset_rounds: int = _count(1, "LD", "Rounds of subsets (s).")
-    subset_block: int = _count(5, "LD", "Variants are shuffled in blocks of this size (b).")
+    subset_block: int = _count(
+        5, "LD", "Variants are shuffled in blocks of this size (b).", most=500)
     subset_r: float | None = _share(
         None, "LD", "Largest |r| of an added variant (t): 0.1, or more in a small cohort.")
 
@@ -118,8 +122,7 @@ class Options:
     shrinkage: float | None = _share(None, "Model", "Boosting: the learning rate.", 1e-6)
     splits: int | None = _count(None, "Model", "Boosting: splits in a tree.")
     bag_fraction: float | None = _share(None, "Model", "Boosting: share of samples used.", 0.01)
-    bins: int | None = _option(
-        None, "Model", "Bins of an adjusted genotype or dosage.", "integer", bounds=(2, 255))
+    bins: int | None = _count(None, "Model", "Bins of an adjusted genotype or dosage.", 2, most=255)
     importance: str = _choice(
         "gain", "Model", "The measure of importance; all but gain need a forest.",
         "gain permutation permutation-scaled sandri meng conditional")

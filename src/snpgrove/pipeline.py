@@ -118,7 +118,7 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
 
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
     cohort, runner, controls = study.cohort, study.runner, study.controls
-    for scan in _scans(study):
+    for scan in plan_scans(study):
         findings = scan_genome(scan, cohort, runner)
         if findings is None:
             continue
@@ -142,7 +142,7 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
         )
 
 
-def _scans(study: Study) -> Iterator[Scan]:
+def plan_scans(study: Study) -> Iterator[Scan]:
     """Each trait's plan. Those that share a background come together, so that one is held."""
     sharing: dict[str, list[Trait]] = defaultdict(list)
     for trait in study.cohort.traits:

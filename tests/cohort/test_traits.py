@@ -110,7 +110,6 @@ def trait_of(table, names="y", **keywords):
 def test_categories_are_expanded_and_columns_standardised(table):
     trait = trait_of(table, covar=table.iloc[::-1, 2:], cat_covar="batch")
     assert trait.covariate_names == ["age", "site=east", "site=south", "batch=1", "batch=2"]
-    assert trait.covariate_terms == {"age": [0], "site": [1, 2], "batch": [3, 4]}
     expected = np.column_stack([table["age"], table["site"] == "east", table["batch"] == 2])
     expected = (expected - expected.mean(axis=0)) / expected.std(axis=0)
     np.testing.assert_allclose(trait.covariates[:, [0, 1, 4]], expected)
@@ -124,7 +123,7 @@ def test_redundant_columns_are_dropped_by_name(table, caplog):
         batch=table["batch"],
     )
     trait = trait_of(table, covar=covariates.assign(squared=covariates["year"] ** 2))
-    assert trait.covariate_terms == {"age": [0], "batch": [1], "squared": [2]}
+    assert trait.covariate_names == ["age", "batch", "squared"]
     assert "one, which is constant" in caplog.text
     assert "collinear with others: days, year" in caplog.text
 

@@ -7,6 +7,8 @@ import pytest
 
 from snpgrove import InputError
 from snpgrove.io import bgen, sample_major, spans
+from snpgrove.io.formats import genotype_paths
+from snpgrove.option_checks import check_options
 from tests.io.writing import DOSAGE_WRITERS, WRITERS, mutated, random_values, read
 
 SHAPES = ((1, 1), (2, 4), (7, 13), (40, 67))
@@ -72,7 +74,8 @@ def test_mutations_give_valid_genotypes_or_an_input_error(tmp_path, name, rounds
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_truncated_file_is_refused_by_name_and_leaves_no_store(tmp_path, name):
     keywords = WRITERS[name](tmp_path, random_values(np.random.default_rng(2), 30, 41))
-    path = read(tmp_path, **keywords)[0].files[0]
+    read(tmp_path, **keywords)
+    path = genotype_paths(check_options(**keywords))[0]
     stores = set(tmp_path.rglob("*.packed"))
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match=f"(?s){path.name}.*truncated"):

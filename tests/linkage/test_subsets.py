@@ -9,6 +9,7 @@ from snpgrove.io.source import ArraySource
 from snpgrove.linkage import correlation
 from snpgrove.linkage.correlation import CentredSource
 from snpgrove.linkage.subsets import _shuffles, build_subsets
+from snpgrove.option_checks import check_options
 from snpgrove.options import Options
 from snpgrove.structure.adjustment import AdjustedSource, Adjustment
 
@@ -160,6 +161,6 @@ def test_off_reads_nothing():
     assert subsets.members(0).tolist() == [1, 4, 5]
 
 
-def test_too_many_subsets_are_refused(linked_calls):
-    with pytest.raises(InputError, match="limit is 5,000"):
-        build(linked_calls(10, 50), subsets=100_000)
+def test_too_many_subsets_are_refused():
+    with pytest.raises(InputError, match="from 1 to 4000"):
+        check_options(subsets=100_000)

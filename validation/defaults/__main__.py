@@ -1,6 +1,6 @@
 """python -m validation.defaults [--only NAME ...]: one Markdown table for each experiment."""
 
-from validation.defaults import calibration, known_loci, planted, power, ranks
+from validation.defaults import calibration, known_loci, planted, power, ranks, settings
 from validation.defaults.command import run_experiments
 
 EXPERIMENTS = {
@@ -9,6 +9,7 @@ EXPERIMENTS = {
     "power": power.experiment,
     "ranks": ranks.experiment,
     "planted": planted.experiment,
+    "settings": settings.experiment,
     "seeds": known_loci.stability,
 }
 

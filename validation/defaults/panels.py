@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import snpgrove
-from snpgrove.arrays import evenly_spaced
+from snpgrove.arrays import evenly_spaced, standardised
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.io.centring import centred
@@ -91,20 +91,15 @@ class Panel:
 
     def run(self, traits=None, **options):
         """The default run, less the interaction stage, on a list of traits or the cohort's own."""
-        pheno = self.prefix.with_name("pheno.tsv")
-        if traits is not None:
-            names = [f"trait{number}" for number in range(len(traits))]
-            pheno = self.genotypes.samples[["FID", "IID"]].assign(
-                **dict(zip(names, traits, strict=True))
-            )
-            options["pheno_name"] = names
-        return snpgrove.run(
-            bfile=self.prefix, pheno=pheno, pairs=False, threads=self.setting.threads, **options
-        )
+        pheno = {"pheno": self.prefix.with_name("pheno.tsv")}
+        options |= pheno if traits is None else self.phenotypes(traits)
+        return snpgrove.run(bfile=self.prefix, pairs=False, threads=self.setting.threads, **options)
 
-
-def standardised(values):
-    return (values - values.mean()) / values.std()
+    def phenotypes(self, traits):
+        """The options that give a list of traits to a run."""
+        table = pd.DataFrame({f"trait{number}": values for number, values in enumerate(traits)})
+        identities = self.genotypes.samples[["FID", "IID"]]
+        return {"pheno": identities.join(table), "pheno_name": list(table)}
 
 
 def effect_code(calls, effect):

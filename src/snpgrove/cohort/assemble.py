@@ -23,7 +23,7 @@ from snpgrove.cohort.phenotypes import load_traits
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.io.files import existing
-from snpgrove.io.formats import genotype_paths, open_genotypes
+from snpgrove.io.formats import open_genotypes
 from snpgrove.io.labels import NO_CHROMOSOME, VARIANT_COLUMNS
 from snpgrove.io.limits import check_size
 from snpgrove.io.source import Concatenation, Genotypes, GenotypeSource, Selection
@@ -35,18 +35,12 @@ logger = logging.getLogger(__name__)
 TABLE_OPTIONS = ("pheno", "covar", "keep", "remove", "extract", "exclude", "structure_extract")
 
 
-def input_paths(options: Options) -> list[Path]:
-    """Every file that `load_cohort` reads. A missing one is reported before any work is done."""
-    tables = [getattr(options, name) for name in TABLE_OPTIONS]
-    paths = [*genotype_paths(options), *(existing(table) for table in tables if is_path(table))]
-    return list(dict.fromkeys(paths))
-
-
 def load_cohort(
     options: Options, scratch: Path, runner: Runner, *, with_traits: bool = True
 ) -> Cohort:
     """Formats that cannot be read in place are packed under `scratch`, once."""
-    files = input_paths(options)
+    for table in filter(is_path, (getattr(options, name) for name in TABLE_OPTIONS)):
+        existing(table)  # a missing one is reported before the genotypes are converted
     parts = list(open_genotypes(options, scratch, runner))
     for name, part in parts:
         check_size(name, len(part.samples), len(part.variants))
@@ -81,7 +75,6 @@ def load_cohort(
         structure_variants=genome.structure_variants(options),
         traits=load_traits(options, samples, kept) if with_traits else [],
         dropped_samples=dropped,
-        files=files,
     )
 
 

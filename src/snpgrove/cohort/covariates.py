@@ -2,10 +2,11 @@
 
 import logging
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask
+from snpgrove.arrays import Array, Floats, Indices, Mask, standardised
 from snpgrove.errors import InputError
 from snpgrove.io.cells import Column
 from snpgrove.io.limits import MOST_COVARIATE_LEVELS
@@ -47,7 +48,11 @@ class Design:
 
     matrix: Floats
     names: list[str]
-    terms: dict[str, list[int]]
+    origins: list[str]  # the term that each column comes from
+
+    @property
+    def term_names(self) -> list[str]:
+        return list(dict.fromkeys(self.origins))
 
 
 def read_term(column: Column, *, categorical: bool) -> Term:
@@ -73,22 +78,18 @@ def read_term(column: Column, *, categorical: bool) -> Term:
 def covariate_design(terms: list[Term], samples: Indices, trait: str) -> Design:
     """Standardised columns, less those that are constant or that earlier ones explain."""
     design = _varying_columns(terms, samples, trait, with_reference=False)
-    design = Design(standardised(design.matrix), design.names, design.terms)
-    kept = independent_columns(design.matrix)
+    matrix = standardised(design.matrix)
+    kept = independent_columns(matrix)
     if not kept.all():
         names = ", ".join(np.array(design.names)[~kept])
         logger.warning("%s: dropped covariates that are collinear with others: %s.", trait, names)
-    return _subset(design, kept)
+    columns, origins = (list(compress(labels, kept)) for labels in (design.names, design.origins))
+    return Design(np.ascontiguousarray(matrix[:, kept]), columns, origins)
 
 
 def predictor_design(terms: list[Term], samples: Indices, trait: str) -> Design:
     """A tree needs a column for every category to split each one off."""
     return _varying_columns(terms, samples, trait, with_reference=True)
-
-
-def standardised(matrix: Floats) -> Floats:
-    centred = matrix - matrix.mean(axis=0)
-    return centred / centred.std(axis=0)
 
 
 def independent_columns(matrix: Floats) -> Mask:
@@ -107,25 +108,14 @@ def _varying_columns(
 ) -> Design:
     columns: list[Floats] = []
     names: list[str] = []
-    places: dict[str, list[int]] = {}
+    origins: list[str] = []
     for term in terms:
         for name, values in term.expanded(samples, with_reference=with_reference).items():
             if np.ptp(values) <= CONSTANT * np.abs(values).max():
                 logger.warning("%s: dropped the covariate %s, which is constant.", trait, term.name)
                 continue
-            places.setdefault(term.name, []).append(len(columns))
+            origins.append(term.name)
             columns.append(values)
             names.append(name)
     matrix = np.column_stack(columns) if columns else np.empty((len(samples), 0))
-    return Design(matrix, names, places)
-
-
-def _subset(design: Design, kept: Mask) -> Design:
-    places = np.cumsum(kept) - 1
-    terms = {
-        name: [int(places[column]) for column in columns if kept[column]]
-        for name, columns in design.terms.items()
-        if kept[columns].any()
-    }
-    names = [name for name, keep in zip(design.names, kept, strict=True) if keep]
-    return Design(np.ascontiguousarray(design.matrix[:, kept]), names, terms)
+    return Design(matrix, names, origins)

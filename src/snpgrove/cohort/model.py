@@ -1,7 +1,6 @@
 """Genotypes, traits and covariates after they have been joined and checked."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import pandas as pd
 
@@ -24,7 +23,6 @@ class Trait:
     values: Floats  # float64; 0 and 1 when binary
     covariates: Floats  # (samples, columns): standardised, of full rank, without an intercept
     covariate_names: list[str]
-    covariate_terms: dict[str, list[int]]  # each of the table's columns, and its columns here
     predictors: Floats  # (samples, columns): for the trees to split on, in their own units
     predictor_names: list[str]
     dropped_samples: pd.DataFrame  # FID, IID, REASON: the cohort's samples that this trait lacks
@@ -44,7 +42,6 @@ class Cohort:
     structure_variants: Indices  # the variants that may infer ancestry
     traits: list[Trait]
     dropped_samples: pd.DataFrame  # FID, IID, REASON
-    files: list[Path]  # every input that was read
 
 
 def ledger(samples: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:

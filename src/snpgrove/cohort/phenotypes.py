@@ -5,7 +5,7 @@ import logging
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Floats, Mask
+from snpgrove.arrays import Floats, Mask, standardised
 from snpgrove.cohort.covariates import (
     Design,
     Term,
@@ -13,7 +13,6 @@ from snpgrove.cohort.covariates import (
     independent_columns,
     predictor_design,
     read_term,
-    standardised,
 )
 from snpgrove.cohort.genome import some_of
 from snpgrove.cohort.join import column_names, find_columns, joined_columns
@@ -131,7 +130,6 @@ def _trait(
         values=values,
         covariates=design.matrix,
         covariate_names=design.names,
-        covariate_terms=design.terms,
         predictors=extra.matrix,
         predictor_names=extra.names,
         dropped_samples=dropped,
@@ -161,7 +159,7 @@ def _check_design(outcome: Outcome, values: Floats, design: Design) -> None:
     together = np.column_stack([design.matrix, standardised(values)])
     if not independent_columns(together)[-1]:
         raise InputError(
-            f"The covariates ({some_of(list(design.terms), 20)}) explain {outcome.name} wholly. "
+            f"The covariates ({some_of(design.term_names, 20)}) explain {outcome.name} wholly. "
             "If the trait is among them, choose the others with --covar-name."
         )
 
@@ -175,5 +173,5 @@ def _log_trait(outcome: Outcome, values: Floats, design: Design) -> None:
             f"binary, with {cases} cases ({outcome.case_label}) and "
             f"{len(values) - cases} controls ({outcome.control_label})"
         )
-    covariates = some_of(list(design.terms), 50) if design.terms else "none"
+    covariates = some_of(design.term_names, 50) if design.names else "none"
     logger.info("%s: %d samples; %s. Covariates: %s.", outcome.name, len(values), kind, covariates)

@@ -24,6 +24,11 @@ def flags(*names: str, groups: tuple[str, ...] = ()) -> Callable[[Any], Any]:
     return decorate
 
 
+def require_out(keywords: dict[str, Any]) -> None:
+    if keywords["out"] is None:
+        raise click.UsageError("--out PREFIX is needed, to name the files that are written.")
+
+
 def _option(name: str) -> Callable[[Any], Any]:
     """Values stay text here, so that the command and Python share one set of checks."""
     flag, default = FLAGS[name], getattr(Options, name)

@@ -1,10 +1,11 @@
 """`snpgrove run`."""
 
+import gc
 from typing import Any
 
 import click
 
-from snpgrove.commands.flags import GroupedCommand, flags
+from snpgrove.commands.flags import GroupedCommand, flags, require_out
 from snpgrove.option_checks import FLAGS
 
 EXAMPLES = """\b
@@ -22,10 +23,14 @@ def command(**keywords: Any) -> None:
 
     Repeat a genotype flag for one file per chromosome. Defaults are in brackets.
     """
-    if keywords["out"] is None and not keywords["dry_run"]:
-        raise click.UsageError("--out PREFIX is needed, to name the files that are written.")
+    if not keywords["dry_run"]:
+        require_out(keywords)
 
+    # The libraries' many objects live to the end, so collecting garbage among them is time lost.
+    gc.disable()
     from snpgrove.pipeline import run
 
+    gc.freeze()
+    gc.enable()
     if result := run(**keywords):
         click.echo(f"\n{result}")

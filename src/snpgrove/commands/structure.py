@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from snpgrove.commands.flags import GroupedCommand, flags
+from snpgrove.commands.flags import GroupedCommand, flags, require_out
 from snpgrove.errors import InputError
 from snpgrove.option_checks import check_options
 
@@ -29,8 +29,7 @@ def command(**keywords: Any) -> None:
     cluster in PREFIX.samples.tsv, the Tracy-Widom tests in PREFIX.axes.tsv and the variants used
     in PREFIX.markers.txt.
     """
-    if keywords["out"] is None:
-        raise click.UsageError("--out PREFIX is needed, to name the files that are written.")
+    require_out(keywords)
     options = check_options(**keywords)
     if options.structure in ("none", "mixed"):
         raise InputError(

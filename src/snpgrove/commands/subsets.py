@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from snpgrove.commands.flags import GroupedCommand, flags
+from snpgrove.commands.flags import GroupedCommand, flags, require_out
 from snpgrove.option_checks import check_options
 
 EXAMPLES = """\b
@@ -29,8 +29,7 @@ def command(**keywords: Any) -> None:
     variant's number of subsets to PREFIX.variants.tsv. LD is measured after adjusting for
     ancestry, unless --structure is none.
     """
-    if keywords["out"] is None:
-        raise click.UsageError("--out PREFIX is needed, to name the files that are written.")
+    require_out(keywords)
     options = check_options(**keywords)
 
     from dataclasses import replace

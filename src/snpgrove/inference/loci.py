@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Indices
+from snpgrove.arrays import Floats, Indices
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.inference.conditional import Leads, surviving_shares
@@ -74,8 +74,12 @@ def _found_by(assessed: Columns, row: Indices, threshold: float) -> str:
     return ",".join(sorted(significant, key=log_p.__getitem__))
 
 
-def _by_genotype(scan: Scan, number: int) -> list[Any]:
-    """Counts and unadjusted trait means for 0, 1 and 2 copies of A1; dosages are rounded."""
-    calls = np.rint(scan.background.source.read(np.array([number]))[0])
-    groups = [scan.trait.values[calls == count] for count in range(3)]
+def values_by_genotype(scan: Scan, variant: int) -> list[Floats]:
+    """The unadjusted trait at 0, 1 and 2 copies of A1; dosages are rounded."""
+    calls = np.rint(scan.background.source.read(np.array([variant]))[0])
+    return [scan.trait.values[calls == count] for count in range(3)]
+
+
+def _by_genotype(scan: Scan, variant: int) -> list[Any]:
+    groups = values_by_genotype(scan, variant)
     return [*map(len, groups), *(group.mean() if len(group) else np.nan for group in groups)]

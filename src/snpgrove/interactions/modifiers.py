@@ -9,9 +9,11 @@ from scipy.special import chdtri
 from snpgrove.arrays import Floats, Indices, Mask
 from snpgrove.execution.runner import Runner
 from snpgrove.interactions.partners import Pair
-from snpgrove.interactions.probes import Probes, inner_products, orthonormalised
+from snpgrove.interactions.probes import Probes, orthonormalised
 from snpgrove.io.source import blocks
 from snpgrove.scan.measure import Columns, join_columns
+from snpgrove.structure.codings import inner_products
+from snpgrove.thin_products import row_products
 
 # The screen is approximate, so it passes p-values up to this many times the final threshold.
 LENIENCY = 300
@@ -19,7 +21,7 @@ LENIENCY = 300
 WINDOW = 200
 BEST_IN_WINDOW = 2
 MOST_CANDIDATES = 200
-BLOCKS_IN_TASK = 8
+BLOCKS_IN_TASK = 32
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def find_modifiers(
     probes: Probes, variants: Indices, threshold: float, runner: Runner
 ) -> list[Pair]:
     """Candidates for the exact test, as (the probe's owner, variant)."""
-    runs = list(blocks(variants, probes.rows.shape[1]))
+    runs = list(blocks(variants, probes.rows.shape[1], small=True))
     tasks = [runs[start : start + BLOCKS_IN_TASK] for start in range(0, len(runs), BLOCKS_IN_TASK)]
     results = runner.map(
         _screen_blocks,
@@ -80,7 +82,7 @@ def _screen_blocks(screen: _Screen, runs: list[Indices]) -> Columns:
 
 def _passes_roughly(screen: _Screen, variants: Indices) -> Mask:
     codings = screen.probes.partners.centred_codings(variants)
-    products = codings.reshape(-1, codings.shape[2]) @ screen.matrix.T
+    products = row_products(codings.reshape(-1, codings.shape[2]), screen.matrix)
     scores, loadings = np.split(
         products.reshape(2, len(variants), -1), [len(screen.probes.rows)], 2
     )

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices, Mask
-from snpgrove.cohort.covariates import Term, standardised
+from snpgrove.arrays import Floats, Indices, Mask, standardised
+from snpgrove.cohort.covariates import Term
 from snpgrove.cohort.genome import some_of
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.io.source import GenotypeSource

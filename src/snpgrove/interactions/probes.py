@@ -14,7 +14,7 @@ from snpgrove.interactions.directions import span, supported_directions, without
 from snpgrove.interactions.partners import Partners
 from snpgrove.io.source import block_cells
 from snpgrove.scan.scores import LEAST_ADDITIVE, LEAST_DOMINANCE
-from snpgrove.structure.codings import adjusted_codings
+from snpgrove.structure.codings import adjusted_codings, inner_products
 
 BYTES_PER_BLOCK_CELL = 24  # the calls, and two float32 codings while they are adjusted
 
@@ -54,19 +54,12 @@ def make_probes(partners: Partners, keys: list[int], baseline: Baseline) -> Prob
     return Probes(partners, np.vstack(rows), np.array(owners), np.array(simple))
 
 
-def inner_products(codings: Floats) -> Floats:
-    """(3, variants): allele count with itself and with heterozygosity, and that with itself."""
-    additive, heterozygous = codings
-    factors = (additive, additive), (additive, heterozygous), (heterozygous, heterozygous)
-    return np.stack([np.vecdot(left, right) for left, right in factors])
-
-
 def orthonormalised(values: Floats, products: Floats) -> Floats:
     """Turn codings, or their scores, into those of allele count and dominance at length 1.
 
     It works in place on (2, variants, any). A direction that a variant lacks becomes 0.
     """
-    additive, cross, heterozygous = products[:, :, None]
+    (additive, cross), (_, heterozygous) = products.transpose(1, 2, 0)[..., None].astype(np.float32)
     slopes = cross / np.maximum(additive, LEAST_ADDITIVE)
     dominance = heterozygous - slopes * cross
     values[1] -= slopes * values[0]

@@ -16,7 +16,7 @@ from snpgrove.io import vcf_rules as rules
 from snpgrove.io.files import structured
 from snpgrove.io.labels import Labels, Variant, listed_variants
 from snpgrove.io.limits import check_alleles, check_record_length
-from snpgrove.io.numerals import MALFORMED
+from snpgrove.io.numerals import MALFORMED, NO_FAULT
 from snpgrove.io.packed import pack
 from snpgrove.io.source import BLOCK_CELLS
 from snpgrove.io.spans import map_content
@@ -33,7 +33,6 @@ TYPE_CODES = {0: "u1", 1: "i1", 2: "<i2", 3: "<i4", 5: "<f4", TEXT: "S1"}
 TYPES = {kind: np.dtype(code) for kind, code in TYPE_CODES.items()}
 LONG_VECTOR = 15  # in place of a length, which then follows as a typed integer
 DECLARATION = re.compile(r"^##(contig|FILTER|INFO|FORMAT)=<ID=([^,>]+).*?(?:,IDX=(\d+))?>$", re.M)
-NO_FAULT = -1
 
 
 @dataclass(frozen=True)

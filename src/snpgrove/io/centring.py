@@ -24,6 +24,13 @@ def centred(block: Array) -> Floats:
     return result
 
 
+def squared_lengths(rows: Floats) -> Floats:
+    """For C-ordered float32 rows. NumPy's `vecdot` holds the GIL unless they are many."""
+    squares = np.empty(len(rows), np.float32)
+    _fill_squares(rows, squares)
+    return squares
+
+
 def is_constant(block: Array) -> Mask:
     """Whether each variant's observed values are all alike."""
     constant = np.ones(len(block), np.bool_)
@@ -62,6 +69,12 @@ def _subtract(block: Array, means: Floats, result: Floats) -> None:
         for sample in range(len(row)):
             value = np.float32(row[sample])
             target[sample] = value - mean if value >= np.float32(0) else np.float32(0)
+
+
+@kernel
+def _fill_squares(rows: Floats, squares: Floats) -> None:
+    for row in range(len(rows)):
+        squares[row] = np.dot(rows[row], rows[row])
 
 
 @kernel

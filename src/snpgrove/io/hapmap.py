@@ -13,7 +13,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.io.files import first_line, reading
 from snpgrove.io.labels import Labels, Variant, listed_variants, sample_frame
 from snpgrove.io.limits import check_size
-from snpgrove.io.numerals import byte_at
+from snpgrove.io.numerals import NO_FAULT, byte_at
 from snpgrove.io.packed import pack_calls
 from snpgrove.io.source import MISSING_CALL
 from snpgrove.io.spans import Lines, map_lines
@@ -28,7 +28,6 @@ DELETION = 1 << ALLELES.index("-")
 CODES = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "0": "+-", "I": "+"}
 CODES |= {"D": "-", "/": "", **{allele: allele for allele in ALLELES}}
 RETURN, SLASH = b"\r/"
-NO_FAULT = -1
 
 
 def _letter_bits() -> Array:

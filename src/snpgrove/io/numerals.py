@@ -10,6 +10,7 @@ from snpgrove.jit import routine
 TAB, SPACE, POINT, MINUS, PLUS, ZERO, NINE = b"\t .-+09"
 LOWER_CASE = 0x20
 MALFORMED = math.inf
+NO_FAULT = -1  # in place of the row or sample at which a kernel stopped
 # Imputation programs round each value, so that a sum can stray a little beyond its range.
 DOSAGE_SLACK = 0.02
 

@@ -20,6 +20,8 @@ BLANKS = " "  # any run of spaces and tabs
 SEPARATORS = ("\t", ";", ",", "|", BLANKS)  # of two that fit equally well, the earlier wins
 QUOTED_OR_BARE = re.compile(r'"((?:[^"]|"")*)"(?!\S)|(\S+)')
 PLINK_HEADER = re.compile(r"#?FID +IID\s", re.IGNORECASE)
+# A last line that the reader only sees as a row of its own when no quotation is left open.
+_END = "\x03"
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,6 @@ def _delimited_rows(path: Path, separator: str) -> Iterator[Row]:
     except csv.Error as error:
         raise InputError(f"Row {line} of {path} cannot be split into cells: {error}.") from None
     raise InputError(f"{path} has a quotation mark that is never closed. Remove or close it.")
-
-
-# A last line that the reader only sees as a row of its own when no quotation is left open.
-_END = "\x03"
 
 
 def _closed_quotes(path: Path) -> Iterator[str]:

@@ -13,7 +13,15 @@ from snpgrove.arrays import Array, Floats, Indices, Mask
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.io.files import reading
-from snpgrove.io.numerals import MALFORMED, SPACE, TAB, byte_at, checked_dosage, read_number
+from snpgrove.io.numerals import (
+    MALFORMED,
+    NO_FAULT,
+    SPACE,
+    TAB,
+    byte_at,
+    checked_dosage,
+    read_number,
+)
 from snpgrove.io.packed import pack, pack_dosages, unpack
 from snpgrove.io.source import blocks
 from snpgrove.io.spans import Lines, map_lines
@@ -21,7 +29,6 @@ from snpgrove.io.store import Packer
 from snpgrove.jit import kernel
 
 SLAB_CELLS = 1 << 25  # 64 MiB
-NO_FAULT = -1
 
 
 @dataclass(frozen=True)

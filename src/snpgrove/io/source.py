@@ -14,6 +14,8 @@ MISSING_CALL = -1
 # Genotypes in a block. As float32 that is 8 MiB: wide enough for BLAS, small enough for the cache.
 BLOCK_CELLS = 1 << 21
 FEWEST_BLOCK_VARIANTS = 64
+# For a pass that does little but multiply: each block is then still in the cache when it is used.
+SMALL_BLOCK_CELLS = 1 << 19
 
 
 class GenotypeSource(Protocol):
@@ -142,14 +144,14 @@ def as_dosages(block: Array) -> Array:
     return np.where(block >= 0, block, np.float32("nan")).astype(np.float32, copy=False)
 
 
-def block_cells(n_samples: int) -> int:
+def block_cells(n_samples: int, *, small: bool = False) -> int:
     """The most genotypes that one of `blocks` holds."""
-    return max(BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * n_samples)
+    return max(SMALL_BLOCK_CELLS if small else BLOCK_CELLS, FEWEST_BLOCK_VARIANTS * n_samples)
 
 
-def blocks(variants: Indices, n_samples: int) -> Iterator[Indices]:
+def blocks(variants: Indices, n_samples: int, *, small: bool = False) -> Iterator[Indices]:
     """Consecutive runs of the variants, sized by the data's shape alone."""
-    size = block_cells(n_samples) // n_samples
+    size = block_cells(n_samples, small=small) // n_samples
     for start in range(0, len(variants), size):
         yield variants[start : start + size]
 

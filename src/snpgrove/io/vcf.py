@@ -14,11 +14,12 @@ from snpgrove.io import vcf_rules as rules
 from snpgrove.io.files import first_line, reading
 from snpgrove.io.labels import Labels, Variant, listed_variants
 from snpgrove.io.limits import MOST_ALLELES, check_alleles
+from snpgrove.io.numerals import NO_FAULT
 from snpgrove.io.packed import narrowed, pack
 from snpgrove.io.source import BLOCK_CELLS, as_dosages
 from snpgrove.io.spans import Lines, map_lines
 from snpgrove.io.store import Fileset, Packer
-from snpgrove.io.vcf_kernels import NO_FAULT, START, STOP, read_plain_calls, read_samples
+from snpgrove.io.vcf_kernels import START, STOP, read_plain_calls, read_samples
 
 # CHROM to ALT, and FORMAT.
 FIXED = re.compile(rb"((?:[^\t]*+\t){5})(?:[^\t]*+\t){3}([^\t]*+)\t")

@@ -5,14 +5,13 @@ import math
 import numpy as np
 
 from snpgrove.arrays import Array, Floats, Mask
-from snpgrove.io.numerals import MALFORMED, NINE, POINT, TAB, ZERO, byte_at, read_number
+from snpgrove.io.numerals import MALFORMED, NINE, NO_FAULT, POINT, TAB, ZERO, byte_at, read_number
 from snpgrove.io.vcf_rules import GT, call_dosage, field_dosage
 from snpgrove.jit import kernel, routine
 
 # A plan's columns. PLACE is the position of FIELD in FORMAT; PLOIDY is that of a GT of ".".
 START, STOP, ALLELE, N_ALLELES, HAS_GT, FIELD, PLACE, PLOIDY = range(8)
 COLON, COMMA, SLASH, BAR, RETURN = b":,/|\r"
-NO_FAULT = -1
 
 
 @kernel

@@ -13,7 +13,6 @@ from itertools import pairwise
 import numpy as np
 
 from snpgrove.arrays import Array, Floats, Indices, Mask, random_stream
-from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.linkage.block_length import block_length
 from snpgrove.linkage.correlation import (
@@ -31,7 +30,6 @@ logger = logging.getLogger(__name__)
 PUBLISHED_THRESHOLD = 0.1
 # Under `auto`, the most variants that a gap gains, and the most gaps that gain one variant.
 MOST_ADDED = 2
-WIDEST_BAND = 5000
 
 
 @dataclass(frozen=True)
@@ -143,11 +141,6 @@ def _resolve_rules(
         k = min(block_length(source, variants, chromosomes, runner) + 2 * b + 1, len(variants))
     else:
         k = int(options.subsets)
-    if k + 2 * b > WIDEST_BAND:
-        raise InputError(
-            f"With {k:,} subsets and blocks of {b:,}, LD would be measured across {k + 2 * b:,} "
-            f"variants, and the limit is {WIDEST_BAND:,}. Lower --subsets or --subset-block."
-        )
     return _Rules(k, options.subset_rounds, b, t, bounded, options.seed)
 
 

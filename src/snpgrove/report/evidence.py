@@ -10,12 +10,13 @@ from snpgrove.arrays import Floats, Indices, evenly_spaced
 from snpgrove.cohort.model import Cohort
 from snpgrove.inference.analysis import Analysis
 from snpgrove.inference.control import Control
+from snpgrove.inference.loci import values_by_genotype
 from snpgrove.io.source import Selection
 from snpgrove.linkage.clumping import Clump
 from snpgrove.linkage.correlation import FloatSource, inverse_lengths, linkage_samples
 from snpgrove.report.genes import Genes
 from snpgrove.scan.plan import Scan
-from snpgrove.structure.adjustment import AdjustedSource, Adjustment
+from snpgrove.structure.adjustment import AdjustedSource
 from snpgrove.structure.ancestry import Ancestry
 
 MOST_REGIONS = 50
@@ -95,8 +96,7 @@ def _adjusted_source(scan: Scan) -> FloatSource:
     source, adjustment = scan.background.source, scan.background.adjustment
     if (samples := linkage_samples(source.n_samples)) is None:
         return AdjustedSource(source, adjustment)
-    covariates = adjustment.design[samples, 1:]
-    return AdjustedSource(Selection(source, samples), Adjustment.for_covariates(covariates))
+    return AdjustedSource(Selection(source, samples), adjustment.among(samples))
 
 
 def _region(
@@ -127,6 +127,5 @@ def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:
 
 
 def _percentiles(scan: Scan, variant: int) -> Floats:
-    calls = np.rint(scan.background.source.read(np.array([variant]))[0])
-    groups = [scan.trait.values[calls == count] for count in range(3)]
+    groups = values_by_genotype(scan, variant)
     return np.array([np.percentile(g if len(g) else [np.nan], PERCENTILES) for g in groups])

@@ -91,7 +91,7 @@ def boosting_settings(scan: Scan) -> BoostingSettings:
     bag_fraction = options.bag_fraction or 1.0
     return BoostingSettings(
         n_trees=options.trees or 10_000,
-        shrinkage=options.shrinkage or 0.2,
+        shrinkage=options.shrinkage or 0.5,
         splits=options.splits or 2,
         bag_fraction=bag_fraction,
         min_leaf_size=_smallest_leaf(scan, bag_fraction),
@@ -113,7 +113,7 @@ def forest_settings(scan: Scan, n_columns: int) -> ForestSettings:
     mtry = options.mtry or math.isqrt(n_columns)
     class_weights, cutoffs = _class_shares(scan)
     return ForestSettings(
-        n_trees=options.trees or (500 if scan.decoys is None else 200),
+        n_trees=options.trees or (500 if scan.decoys is None else 50),
         mtry=int(np.clip(mtry * n_columns if mtry < 1 else mtry, 1, n_columns)),
         min_node_size=options.min_node_size,
         min_leaf_size=1 if scan.decoys is None else _smallest_leaf(scan, BOOTSTRAP_SHARE),

@@ -6,7 +6,9 @@ import numpy as np
 
 from snpgrove.arrays import Array, Floats, Indices, Mask
 from snpgrove.scan.saddlepoint import calibrated_chi_squares
+from snpgrove.structure.codings import inner_products
 from snpgrove.structure.local_model import LocalModel
+from snpgrove.thin_products import row_products
 
 # Sums of squares that the adjustment must leave. One odd genotype gives about 1.
 LEAST_ADDITIVE = 1e-3
@@ -64,8 +66,8 @@ def _variances(covariance: Floats, directions: Floats) -> Floats:
 def score_block(block: Array, model: LocalModel) -> Scores:
     tested = model.codings(block)
     codings = model.without_axes(tested)
-    plain = _products(codings, codings)
-    explained = is_explained(codings[0])
+    plain = inner_products(codings)
+    explained = is_explained(plain[:, 0, 0], block.shape[1])
     plain_root = _root(plain)
     has_dominance = ~explained & (
         plain_root[:, 1, 1] ** 2 > LEAST_DOMINANCE + 1e-5 * plain[:, 1, 1]
@@ -73,12 +75,13 @@ def score_block(block: Array, model: LocalModel) -> Scores:
     noisy_root = plain_root
     if (variances := model.null.noise.variances) is not None:
         # Where covariates predict the trait perfectly, a variant would otherwise have no variance.
-        noisy_root = _root(_products(codings * variances, codings) + 1e-4 * plain)
+        noisy_root = _root(inner_products(codings, variances) + 1e-4 * plain)
     ratios = _kinship_ratios(tested, plain_root, has_dominance, model)
+    values = row_products(tested.reshape(-1, block.shape[1]), model.outcome[None])
     return Scores(
         model=model,
         codings=codings,
-        values=(tested @ model.outcome).T.astype(np.float64),
+        values=values.reshape(2, -1).T.astype(np.float64),
         covariance=model.dispersion * noisy_root @ ratios @ noisy_root.mT,
         noise_products=noisy_root @ noisy_root.mT,
         information=plain_root[:, 0, 0] ** 2 * ratios[:, 0, 0],
@@ -88,16 +91,9 @@ def score_block(block: Array, model: LocalModel) -> Scores:
     )
 
 
-def is_explained(adjusted: Floats) -> Mask:
-    """Whether the adjustment left nothing of each row but rounding noise."""
-    return np.vecdot(adjusted, adjusted) < LEAST_ADDITIVE + ROUNDING * adjusted.shape[1]
-
-
-def _products(left: Floats, right: Floats) -> Floats:
-    """(variants, 2, 2) inner products, for columns whose products are symmetric."""
-    cross = np.vecdot(left[0], right[1])
-    entries = [np.vecdot(left[0], right[0]), cross, cross, np.vecdot(left[1], right[1])]
-    return np.stack(entries, axis=1, dtype=np.float64).reshape(-1, 2, 2)
+def is_explained(squares: Floats, n_samples: int) -> Mask:
+    """Whether these sums of squares of adjusted variants are nothing but rounding noise."""
+    return squares < LEAST_ADDITIVE + ROUNDING * n_samples
 
 
 def _root(matrices: Floats) -> Floats:

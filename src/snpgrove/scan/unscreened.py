@@ -10,7 +10,7 @@ import numpy as np
 from snpgrove.arrays import Floats, Indices, Mask, random_stream
 from snpgrove.cohort.filters import variant_errors
 from snpgrove.execution.runner import Runner
-from snpgrove.io.centring import centred
+from snpgrove.io.centring import centred, squared_lengths
 from snpgrove.io.source import blocks
 from snpgrove.scan.columns import bin_genotypes, bin_predictors, join_bins
 from snpgrove.scan.fits import FitSummary
@@ -107,6 +107,7 @@ def _bin_usable(
         block = source.read(run)
         usable = variant_errors(block, scan.options) == 0
         if not adjustment.only_centres:
-            usable &= ~is_explained(adjustment.apply(centred(block)))
+            squares = squared_lengths(adjustment.apply(centred(block)))
+            usable &= ~is_explained(squares, source.n_samples)
         if usable.any():
             yield run[usable], bin_genotypes(block[usable], scan, adjustment)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Floats, Indices, random_stream
+from snpgrove.arrays import Array, Floats, Indices, random_stream, standardised
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.io.source import BLOCK_CELLS
@@ -165,7 +165,3 @@ def _causal_variant(
     members = variants[variants["BLOCK"] == block]
     ends = members["POS"].iloc[[0, -1]]
     return calls[chosen], [*members.iloc[chosen][["CHROM", "POS", "ID"]], *ends]
-
-
-def standardised(values: Array) -> Floats:
-    return (values - values.mean()) / (values.std() or 1)

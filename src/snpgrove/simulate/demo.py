@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Floats, Indices, random_stream
-from snpgrove.simulate.cohort import CohortDesign, sample_table, standardised, variant_map
+from snpgrove.arrays import Array, Floats, Indices, random_stream, standardised
+from snpgrove.simulate.cohort import CohortDesign, sample_table, variant_map
 from snpgrove.simulate.haplotypes import Population, true_calls
 from snpgrove.simulate.output import write_cohort
 from snpgrove.structure.adjustment import Adjustment

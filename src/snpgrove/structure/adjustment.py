@@ -7,10 +7,11 @@ import numpy as np
 from snpgrove.arrays import Floats, Indices
 from snpgrove.io.centring import centred
 from snpgrove.io.source import GenotypeSource
+from snpgrove.thin_products import add_combinations, row_products
 
 RANK_TOLERANCE = 1e-7
-# A tile is read three times, so it should stay in the cache.
-TILE_CELLS = 1 << 18
+# A tile is read twice, so it should stay in the cache.
+TILE_CELLS = 1 << 19
 FEWEST_TILE_ROWS = 32
 
 
@@ -46,6 +47,10 @@ class Adjustment:
     def only_centres(self) -> bool:
         return len(self.directions) == 0
 
+    def among(self, samples: Indices) -> "Adjustment":
+        """For the same covariates in some of the samples."""
+        return self.for_covariates(self.design[samples, 1:])
+
     def residuals(self, values: Floats) -> Floats:
         """Float64 residuals of a vector, or of each row of a matrix."""
         return values - (values @ self.design) @ self.design.T
@@ -57,7 +62,7 @@ class Adjustment:
         step = max(FEWEST_TILE_ROWS, TILE_CELLS // block.shape[1])
         for start in range(0, len(block), step):
             tile = block[start : start + step]
-            tile -= (tile @ self.directions.T) @ self.directions
+            add_combinations(tile, -row_products(tile, self.directions), self.directions)
         return block
 
 

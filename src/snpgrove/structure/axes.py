@@ -11,8 +11,10 @@ from scipy.linalg import eigh, qr
 
 from snpgrove.arrays import Floats, Indices, random_stream
 from snpgrove.execution.runner import Runner
+from snpgrove.io.centring import squared_lengths
 from snpgrove.io.source import GenotypeSource, blocks
 from snpgrove.structure.similarity import FEATURES_PER_VARIANT, RANK_PER_VARIANT, features
+from snpgrove.thin_products import add_combinations, row_products
 
 Outcome = TypeVar("Outcome")
 
@@ -63,7 +65,7 @@ class Panel:
         width = self.source.n_samples * FEATURES_PER_VARIANT[self.similarity]
         runs = list(blocks(self.markers, width))
         tasks = [runs[i : i + BLOCKS_PER_TASK] for i in range(0, len(runs), BLOCKS_PER_TASK)]
-        shared = self if operand is None else (self, operand.astype(np.float32))
+        shared = self if operand is None else (self, operand.astype(np.float32, order="C"))
         result_cells = self.source.n_samples**2 if operand is None else operand.size
         task_bytes = 12 * (len(runs[0]) * width + result_cells)
         return runner.map(function, shared, tasks, label="Ancestry axes", task_bytes=task_bytes)
@@ -169,10 +171,10 @@ def _multiply(panel: Panel, rows: Floats, runner: Runner) -> tuple[Floats, float
 
 def _product(shared: tuple[Panel, Floats], task: list[Indices]) -> tuple[Floats, float]:
     panel, rows = shared
-    image, squares = np.zeros_like(rows), 0.0
-    for values in map(panel.read, task):
-        image += (values @ rows.T).T @ values
-        squares += float(np.vecdot(values, values).sum(dtype=np.float64))
+    image, squares = np.zeros(rows.shape, np.float32), 0.0
+    for values in map(panel.read, blocks(np.concatenate(task), rows.shape[1], small=True)):
+        add_combinations(image, row_products(rows, values), values)
+        squares += float(squared_lengths(values).sum(dtype=np.float64))
     return image, squares
 
 

@@ -17,6 +17,29 @@ def adjusted_codings(block: Array, adjustment: Adjustment) -> Floats:
     return codings
 
 
+def inner_products(codings: Floats, weights: Floats | None = None) -> Floats:
+    """(variants, 2, 2): the products of each variant's two codings, with float32 weights."""
+    products = np.empty((codings.shape[1], 2, 2))
+    weights = np.empty(0, np.float32) if weights is None else weights
+    _fill_products(np.ascontiguousarray(codings, np.float32), weights, products)
+    return products
+
+
+@kernel
+def _fill_products(codings: Floats, weights: Floats, products: Floats) -> None:
+    """Each variant is fetched from memory once. NumPy's `vecdot` would also hold the GIL."""
+    weighted = np.empty(len(weights), np.float32)
+    for variant in range(len(products)):
+        for first in range(2):
+            row = codings[first, variant]
+            for sample in range(len(weights)):
+                weighted[sample] = row[sample] * weights[sample]
+            row = weighted if len(weights) else row
+            for second in range(first, 2):
+                product = np.dot(row, codings[second, variant])
+                products[variant, first, second] = products[variant, second, first] = product
+
+
 @kernel
 def _fill_centred(block: Array, additive: Floats, heterozygous: Floats) -> None:
     """A dosage d is heterozygous to the degree 1 − |d − 1|, as in PLINK."""

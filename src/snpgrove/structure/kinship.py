@@ -10,9 +10,10 @@ import scipy.linalg
 
 from snpgrove.arrays import Floats, Indices
 from snpgrove.execution.runner import Runner
-from snpgrove.io.centring import centred
-from snpgrove.io.source import GenotypeSource, blocks
+from snpgrove.io.centring import centred, squared_lengths
+from snpgrove.io.source import GenotypeSource, Selection, blocks
 from snpgrove.structure.adjustment import Adjustment
+from snpgrove.thin_products import add_combinations, row_products
 
 MOST_MARKERS = 12_000
 # That of a 1% allele: standardising a rarer one would let a few carriers dominate the kinship.
@@ -39,9 +40,13 @@ class Kinship:
     def standardised(self, positions: Indices) -> Floats:
         """The unadjusted rows of Z / sqrt(markers) at these positions in the marker list."""
         block = centred(self.source.read(self.markers[positions]))
-        squares = np.maximum(np.vecdot(block, block), SMALLEST_VARIANCE * block.shape[1])
+        squares = np.maximum(squared_lengths(block), SMALLEST_VARIANCE * block.shape[1])
         block *= np.sqrt(block.shape[1] / len(self.markers) / squares)[:, None]
         return block
+
+    def among(self, samples: Indices) -> "Kinship":
+        source = Selection(self.source, samples)
+        return Kinship(source, self.adjustment.among(samples), self.markers)
 
     def kept_share(self, left_out: Indices) -> Floats:
         """The share of the markers outside each (first, after last) range."""
@@ -77,7 +82,10 @@ class Kinship:
     def _map(
         self, function: Callable[..., Floats], operand: Floats, runner: Runner
     ) -> Iterator[Floats]:
-        shared, size = (self, operand.astype(np.float32)), 24 * len(operand) * self.source.n_samples
+        shared, size = (
+            (self, np.ascontiguousarray(operand, np.float32)),
+            24 * len(operand) * self.source.n_samples,
+        )
         return runner.map(function, shared, self._shares(), label="Mixed model", task_bytes=size)
 
     def _total(self, shares: Iterator[Floats]) -> Floats:
@@ -88,30 +96,36 @@ class Kinship:
 
 
 def _blocks(kinship: Kinship, share: Indices) -> Iterator[tuple[Indices, Floats]]:
-    for positions in blocks(share, kinship.source.n_samples):
+    for positions in blocks(share, kinship.source.n_samples, small=True):
         yield positions, kinship.standardised(positions)
 
 
 def _project_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
     kinship, rows = shared
-    return np.hstack([rows @ block.T for _, block in _blocks(kinship, share)])
+    return np.hstack([row_products(rows, block) for _, block in _blocks(kinship, share)])
 
 
 def _combine_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
     kinship, weights = shared
-    return reduce(iadd, (weights[:, places] @ block for places, block in _blocks(kinship, share)))
+    total = np.zeros((len(weights), kinship.source.n_samples), np.float32)
+    for positions, block in _blocks(kinship, share):
+        add_combinations(total, weights[:, positions], block)
+    return total
 
 
 def _multiply_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
     kinship, rows = shared
-    return reduce(iadd, ((rows @ block.T) @ block for _, block in _blocks(kinship, share)))
+    total = np.zeros(rows.shape, np.float32)
+    for _, block in _blocks(kinship, share):
+        add_combinations(total, row_products(rows, block), block)
+    return total
 
 
 def _windows_share(kinship: Kinship, starts: Indices) -> Floats:
     windows = np.zeros((len(starts), 2 * TILE, 2 * TILE), np.float32)
     for window, start in zip(windows, starts, strict=True):
         block = kinship.standardised(np.arange(start, min(start + 2 * TILE, len(kinship.markers))))
-        loadings = block @ kinship.adjustment.directions.T
+        loadings = row_products(block, kinship.adjustment.directions)
         window[: len(block), : len(block)] = block @ block.T - loadings @ loadings.T
     return windows
 

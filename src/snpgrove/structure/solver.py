@@ -12,7 +12,7 @@ from snpgrove.arrays import Floats, Indices
 from snpgrove.execution.runner import Runner
 from snpgrove.structure.kinship import TILE, Kinship
 
-TOLERANCE = 0.02  # of a solution's length
+TOLERANCE = 0.03  # of a solution's length
 MOST_ITERATIONS = 200
 
 

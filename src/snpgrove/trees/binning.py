@@ -8,7 +8,7 @@ import numpy as np
 from snpgrove.arrays import Array, Floats, Indices
 from snpgrove.execution.runner import Runner
 from snpgrove.jit import kernel, routine
-from snpgrove.trees.lanes import as_bits, load, trailing_zeros
+from snpgrove.lanes import as_bits, load, trailing_zeros
 
 ONE_THREAD = Runner()
 MAX_BINS = 255

@@ -6,11 +6,7 @@ import numpy as np
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
-from snpgrove.trees.bit_table import BitTable
-from snpgrove.trees.chance import random_below
-from snpgrove.trees.counting import BLOCK, WORDS, list_rows, sum_block
-from snpgrove.trees.exact import COUNT, SUM, WEIGHT, best_of_feature
-from snpgrove.trees.lanes import (
+from snpgrove.lanes import (
     WIDE,
     as_bits,
     lane_numbers,
@@ -21,6 +17,10 @@ from snpgrove.trees.lanes import (
     trailing_zeros,
     where,
 )
+from snpgrove.trees.bit_table import BitTable
+from snpgrove.trees.chance import random_below
+from snpgrove.trees.counting import BLOCK, WORDS, list_rows, sum_block
+from snpgrove.trees.exact import COUNT, SUM, WEIGHT, best_of_feature
 from snpgrove.trees.layout import NONE, Features, Rules, Sample, Work
 from snpgrove.trees.scoring import (
     MEAN_STEPS,

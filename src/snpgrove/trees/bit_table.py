@@ -6,8 +6,8 @@ import numpy as np
 
 from snpgrove.arrays import Array, Indices
 from snpgrove.jit import kernel
+from snpgrove.lanes import padded
 from snpgrove.trees.counting import BLOCK, WORDS, Lists, new_lists
-from snpgrove.trees.lanes import padded
 from snpgrove.trees.layout import Features
 
 MOST_BINS = 16  # on average; beyond it, histograms are faster

@@ -6,9 +6,9 @@ import numpy as np
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
+from snpgrove.lanes import WIDE, lane_numbers, load, padded, repeat, where
 from snpgrove.trees.chance import draw_next
 from snpgrove.trees.exact import COUNT, SUM, WEIGHT, best_of_feature
-from snpgrove.trees.lanes import WIDE, lane_numbers, load, padded, repeat, where
 from snpgrove.trees.layout import LINE, Features, Rules, Sample, Work
 from snpgrove.trees.scoring import (
     MEAN_STEPS,

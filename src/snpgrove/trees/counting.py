@@ -11,7 +11,7 @@ import numpy as np
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
-from snpgrove.trees.lanes import (
+from snpgrove.lanes import (
     WIDE,
     Lanes,
     as_bits,

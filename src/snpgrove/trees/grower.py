@@ -9,7 +9,7 @@ import numpy as np
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
-from snpgrove.trees.lanes import prefetch
+from snpgrove.lanes import prefetch
 from snpgrove.trees.layout import LINE, NONE, UNLIMITED, Features, Rules, Sample, Work
 from snpgrove.trees.search import Search, search_node
 

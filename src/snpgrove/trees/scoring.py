@@ -11,8 +11,7 @@ import numpy as np
 
 from snpgrove.arrays import Array
 from snpgrove.jit import routine
-from snpgrove.trees.exact import COUNT, ROUNDING, SUM, WEIGHT
-from snpgrove.trees.lanes import (
+from snpgrove.lanes import (
     WIDE,
     Lanes,
     as_floats,
@@ -23,6 +22,7 @@ from snpgrove.trees.lanes import (
     store,
     where,
 )
+from snpgrove.trees.exact import COUNT, ROUNDING, SUM, WEIGHT
 from snpgrove.trees.layout import Work
 
 MEAN_STEPS = 64  # the mean size of a large node's rounded residuals

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.registry import cpu_target
 from numba.cpython.unsafe import numbers
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike
@@ -22,7 +23,8 @@ from snpgrove.arrays import Array
 Lanes = Any  # in annotations: a vector, which exists only inside kernels
 WIDE = 64  # lanes; four AVX-512 registers of 32-bit numbers keep the adders busy
 CACHE_LINE = 64
-
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+NATIVE = 16 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 4  # floats in a register
 leading_zeros: Any = numbers.leading_zeros
 trailing_zeros: Any = numbers.trailing_zeros
 
@@ -222,7 +224,7 @@ def pick(typing: Any, vector: Any, places: Any) -> Any:
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         result = arguments[0]
-        if "+avx2" in context.codegen().magic_tuple()[2]:  # LLVM does not find this instruction
+        if "+avx2" in _FEATURES:  # LLVM does not find this instruction
             return _call(builder, "llvm.x86.avx2.permd", result.type, arguments)
         for lane in map(_INDEX, range(vector.count)):
             value = builder.extract_element(
@@ -242,6 +244,32 @@ def as_floats(typing: Any, integers: Any) -> Any:
         return builder.sitofp(arguments[0], context.get_value_type(vector))
 
     return vector(integers), lower
+
+
+@_instruction
+def multiply_add(typing: Any, factor: Any, vector: Any, addend: Any) -> Any:
+    """factor × vector + addend in float32, rounded once if the processor can."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        factors = _as_vector(context, builder, arguments[0], factor, vector)
+        name = f"llvm.fmuladd.v{vector.count}f32"
+        return _call(builder, name, factors.type, [factors, *arguments[1:]])
+
+    return vector(factor, vector, addend), lower
+
+
+@_instruction
+def total(typing: Any, vector: Any) -> Any:
+    """The sum of float lanes, by halves. Their number is a power of two."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        sums = arguments[0]
+        while (half := sums.type.count // 2) > 0:
+            low, high = (list(range(start, start + half)) for start in (0, half))
+            sums = builder.fadd(*(_shuffle(builder, sums, sums, part) for part in (low, high)))
+        return builder.extract_element(sums, _INDEX(0))
+
+    return vector.dtype(vector), lower
 
 
 @_instruction
