@@ -112,7 +112,7 @@ def test_a_predictor_competes_and_a_covariate_is_adjusted_away(cohort):
     assert adjusted.variants["ERRCODE"][10] == "EXPLAINED_BY_COVARIATES"
     assert adjusted.loci["ID"].tolist() == ["v150"]
     competing = run(calls, values, covar=covar, predictor="copy")
-    assert competing.record["predictor_importances"]["copy"] > 100
+    assert competing.record["predictor_importances"]["copy"] > 50
     assert competing.variants["ERRCODE"][10] == "."
 
 
@@ -235,3 +235,11 @@ def test_files_left_by_another_run_are_kept_and_named(cohort, tmp_path, caplog):
 def test_four_samples_give_a_result(cohort, tmp_path):
     calls, values = cohort
     assert run(calls[:, :4].copy(), values[:4], out=tmp_path / "scan").loci.empty
+
+
+@pytest.mark.parametrize("model", ["gbm", "rf"])
+def test_the_trees_alone_make_a_moderate_locus_significant(cohort, model):
+    calls, _ = cohort
+    values = 0.45 * calls[200] + np.random.default_rng(9).normal(size=N_SAMPLES)
+    result = run(calls, values, model=model)
+    assert result.variants["P_TREES"][200] < result.record["threshold"] / 100

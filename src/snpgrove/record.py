@@ -15,7 +15,7 @@ from snpgrove.inference.inflation import tail_inflation
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.options import Options
 from snpgrove.scan.any_learner import learner_name
-from snpgrove.scan.columns import DEFAULT_BINS
+from snpgrove.scan.columns import most_bins
 from snpgrove.scan.learner import boosting_settings, forest_settings
 from snpgrove.scan.plan import Scan, uses_decoys
 from snpgrove.structure.ancestry import Ancestry
@@ -86,7 +86,7 @@ def _model_settings(scan: Scan, n_variants: int) -> dict[str, Any]:
         settings = asdict(boosting_settings(scan))
     else:  # a part's own width decides the count, so the rule is what is recorded
         settings = asdict(forest_settings(scan, n_variants)) | {"mtry": options.mtry or "sqrt"}
-    return _plain({"name": options.model, "bins": options.bins or DEFAULT_BINS} | settings)
+    return _plain({"name": options.model, "bins": most_bins(scan)} | settings)
 
 
 def _plain(value: Any) -> Any:

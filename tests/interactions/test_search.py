@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import snpgrove
 from snpgrove.interactions.table import COLUMNS
-from snpgrove.structure import heritability
+from snpgrove.structure import background
 from tests.small_cohorts import genotypes, strangers
 
 N = 1500
@@ -186,7 +186,7 @@ def families(stream):
 def test_in_families_only_the_true_pair_holds(
     run, stream, families, monkeypatch, most_exact_samples
 ):
-    monkeypatch.setattr(heritability, "MOST_EXACT_RELATED", most_exact_samples)
+    monkeypatch.setattr(background, "MOST_EXACT_RELATED", most_exact_samples)
     calls, family = families
     codes = centred(calls)
     values = codes[150] * (2 + 2 * stream.standard_normal(40)[family])

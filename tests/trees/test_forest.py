@@ -135,3 +135,14 @@ def test_constant_features_give_single_leaves(importance, samples):
     fit = fit_forest(binned, np.arange(samples), settings, 0)
     assert len(fit.trees.nodes) == 4
     assert not fit.importance.any()
+
+
+def test_entry_gains_scale_each_feature_and_min_gain_ends_a_branch():
+    binned, outcome = naive.cohort(6, features=4, bins=3)
+    roots = naive.step_gains(binned.codes, outcome[None], np.ones(len(outcome)), 1)
+    stumps = ForestSettings(20, mtry=1, max_leaves=2)
+    plain = fit_forest(binned, outcome, stumps, 0).gain
+    scaled = fit_forest(binned, outcome, stumps, 0, entry_gains=roots * [2, 3, 0, np.nan]).gain
+    np.testing.assert_allclose(scaled, plain * [2, 3, 0, 1])
+    trees = fit_forest(binned, outcome, ForestSettings(20, min_gain=5, keep_trees=True), 0).trees
+    assert trees.nodes["gain"][trees.nodes["feature"] >= 0].min() >= 5

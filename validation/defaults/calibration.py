@@ -40,6 +40,11 @@ def rare_cases(panel, stream):
     return (liability > np.quantile(liability, 0.98)).astype(int)
 
 
+def common_cases(panel, stream):
+    liability = population_means(panel, stream)
+    return (liability > np.quantile(liability, 0.7)).astype(int)
+
+
 def polygenic(panel, stream):
     return panel.polygenic(stream) + stream.standard_normal(len(panel.table))
 
@@ -52,6 +57,8 @@ KINDS = {
     "kg2504-2%-cases": ("kg2504", rare_cases),
     "mouse-polygenic": ("mouse_hs1940", polygenic),
     "rice-polygenic": ("rice44k", polygenic),
+    "rice-means": ("rice44k", population_means),
+    "rice-30%-cases": ("rice44k", common_cases),
 }
 
 

@@ -1,7 +1,7 @@
 """The public cohorts as the experiments use them, and saved batches of replicates."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +13,7 @@ from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.io.centring import centred
 from snpgrove.option_checks import check_options
+from validation.store import saved
 
 
 @dataclass(frozen=True)
@@ -24,16 +25,9 @@ class Setting:
 
     def batches(self, name, count, compute):
         """compute(batch) for each batch, joined. A batch that is already saved is not repeated."""
-        self.output.mkdir(parents=True, exist_ok=True)
-        paths = [
-            self.output / f"{name}-{batch}.tsv"
-            for batch in range(max(1, round(count * self.share)))
-        ]
-        for batch, path in enumerate(paths):
-            if not path.exists():
-                compute(batch).to_csv(path.with_suffix(".part"), sep="\t", index=False)
-                path.with_suffix(".part").replace(path)
-        return pd.concat((pd.read_csv(path, sep="\t") for path in paths), ignore_index=True)
+        numbers = range(max(1, round(count * self.share)))
+        tables = (saved(self.output / f"{name}-{n}.tsv", partial(compute, n)) for n in numbers)
+        return pd.concat(tables, ignore_index=True)
 
 
 @dataclass
@@ -81,7 +75,9 @@ class Panel:
 
     def population_values(self, stream):
         """One standard normal draw for each population, given to its members."""
-        codes = pd.factorize(self.table["pop"])[0]
+        codes = pd.factorize(
+            self.table.filter(["pop", "subpop"]).iloc[:, 0], use_na_sentinel=False
+        )[0]
         return stream.standard_normal(codes.max() + 1)[codes]
 
     def polygenic(self, stream):

@@ -12,7 +12,7 @@ from snpgrove.arrays import random_stream
 from snpgrove.io.centring import centred
 from validation.defaults.panels import Panel, effect_code
 
-TRAITS = 12
+BATCHES, TRAITS = 4, 12
 CHROMOSOMES = ("1", "3")  # the background is on the odd ones too
 LOCI = 4  # on each, one in each quarter
 EXPLAINED = {"mouse_hs1940": 0.025, "rice44k": 0.3}  # by each locus, against noise of variance 1
@@ -87,7 +87,7 @@ def experiment(setting):
         totals = {}
         for cohort in EXPLAINED:
             compute = partial(one_batch, Panel(setting, cohort), design)
-            totals[cohort] = setting.batches(f"planted-{cohort}-{design}", 2, compute).sum()
+            totals[cohort] = setting.batches(f"planted-{cohort}-{design}", BATCHES, compute).sum()
         totals["both"] = sum(totals.values())
         for cohort, total in totals.items():
             ours, rival = total["snpgrove"], total["GEMMA"]

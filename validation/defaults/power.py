@@ -8,8 +8,7 @@ import pandas as pd
 from snpgrove.arrays import random_stream
 from validation.defaults.panels import Panel, effect_code
 
-BATCH = 50
-BATCHES = {"additive": 10, "recessive": 20, "overdominant": 10}
+BATCHES, BATCH = 10, 50
 VARIANTS = 1500
 EXPLAINED = 0.01
 TESTS = ["P_TREND", "P_GENO", "P_TREES", "P"]
@@ -39,9 +38,7 @@ def one_batch(panel, effect, batch):
 def experiment(setting, effects=tuple(EFFECTS)):
     panel, rows = Panel(setting, "kg2504"), []
     for effect in effects:
-        found = setting.batches(
-            f"power-{effect}", BATCHES[effect], partial(one_batch, panel, effect)
-        )
+        found = setting.batches(f"power-{effect}", BATCHES, partial(one_batch, panel, effect))
         power, (rival, needed) = found.mean(), EFFECTS[effect]
         combined = power["P"] / power[["P_TREND", "P_GENO"]].max()
         trees = power["P_TREES"] / power[rival]

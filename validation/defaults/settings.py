@@ -12,6 +12,7 @@ from scipy.stats import chi2
 
 from snpgrove.arrays import random_stream
 from snpgrove.cohort.assemble import load_cohort
+from snpgrove.execution.blas import one_blas_thread
 from snpgrove.inference.variants import assess
 from snpgrove.option_checks import check_options
 from snpgrove.pipeline import plan_scans, prepare_study
@@ -32,7 +33,7 @@ ALTERNATIVES = {
     "Screen at 0.01": {"screen": 0.01},
     "Screen at 0.1": {"screen": 0.1},
     "`--model rf`": {"model": "rf"},
-    "`--model rf --trees 200`": {"model": "rf", "trees": 200},
+    "`--model rf --bins 8`": {"model": "rf", "bins": 8},
 }
 TRAITS, RESEEDED = 30, 10
 EFFECTS = ("additive", "recessive", "overdominant")
@@ -66,7 +67,7 @@ def _scanned(study, changes, count=TRAITS):
             for module in ("screen", "learner"):
                 name = f"snpgrove.scan.{module}.PASSING_GAIN"
                 stack.enter_context(mock.patch(name, chi2.isf(share, 1)))
-        stack.enter_context(open_session(study.options))
+        stack.enter_context(one_blas_thread())
         study = replace(study, cohort=cohort, options=replace(study.options, **changes))
         start = time.process_time()
         found = [assess(scan_genome(scan, cohort, study.runner)) for scan in plan_scans(study)]

@@ -1,7 +1,6 @@
 """Rebuild the tables and figures of Walters et al. 2012. A repeated run resumes."""
 
 import argparse
-import sys
 import time
 from pathlib import Path
 
@@ -9,8 +8,8 @@ import numpy as np
 
 from snpgrove.execution.blas import one_blas_thread
 from snpgrove.execution.runner import Runner
-from snpgrove.io.writers import atomic_path
 from validation.markdown import markdown
+from validation.store import saved
 from validation.walters import figures, functional_tables, null_tables
 from validation.walters.region import Region, load_regions
 from validation.walters.replicates import Scores, run_replicate
@@ -27,31 +26,26 @@ def main() -> None:
 
     # The experiments take turns, so that a run cut short has as many of each.
     tasks = [(name, number) for number in range(arguments.replicates) for name in regions]
-    missing = [task for task in tasks if not _path(folder, *task).exists()]
+    shared, found = (regions, folder), {name: [] for name in regions}
     with one_blas_thread():
-        runner = Runner(arguments.threads)
-        for path in runner.map(_save_replicate, (regions, folder), missing, label="Replicates"):
-            print(f"Saved {path}", file=sys.stderr)
-    results = {name: _load(folder, name, arguments.replicates) for name in regions}
-    _report(regions["null"], folder, **results)
+        outcomes = Runner(arguments.threads).map(_replicate, shared, tasks, label="Replicates")
+        for (name, _), scores in zip(tasks, outcomes, strict=True):
+            found[name].append(scores)
+    _report(regions["null"], folder, **{name: _stacked(found[name]) for name in regions})
 
 
-def _path(folder: Path, experiment: str, number: int) -> Path:
-    return folder / experiment / f"{number}.npz"
+def _replicate(shared: tuple[dict[str, Region], Path], task: tuple[str, int]) -> Scores:
+    (regions, folder), (name, number) = shared, task
+
+    def timed() -> Scores:
+        start = time.thread_time()
+        return run_replicate(regions[name], *task) | {"seconds": time.thread_time() - start}
+
+    return saved(folder / name / f"{number}.npz", timed)
 
 
-def _save_replicate(shared: tuple[dict[str, Region], Path], task: tuple[str, int]) -> Path:
-    regions, folder = shared
-    start = time.thread_time()
-    scores = run_replicate(regions[task[0]], *task)
-    with atomic_path(_path(folder, *task)) as temporary:
-        np.savez(temporary, seconds=time.thread_time() - start, **scores)
-    return _path(folder, *task)
-
-
-def _load(folder: Path, experiment: str, n_replicates: int) -> Scores:
-    saved = [dict(np.load(_path(folder, experiment, number))) for number in range(n_replicates)]
-    return {name: np.array([scores[name] for scores in saved]) for name in saved[0]}
+def _stacked(replicates: list[Scores]) -> Scores:
+    return {name: np.array([scores[name] for scores in replicates]) for name in replicates[0]}
 
 
 def _report(region: Region, folder: Path, null: Scores, functional: Scores, dense: Scores) -> None:

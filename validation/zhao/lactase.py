@@ -9,8 +9,9 @@ from snpgrove.arrays import random_stream
 from snpgrove.cohort.filters import usable_variants
 from snpgrove.execution.runner import Runner
 from snpgrove.options import Options
+from validation.store import saved
 from validation.zhao import methods
-from validation.zhao.store import saved
+from validation.zhao.simulations import piece
 
 LCT_SNPS = ("rs3754686", "rs2322660")
 RANDOM_SNPS = 998
@@ -37,7 +38,7 @@ def table(data, folder):
     for form, name in ANALYSES:
         method = methods.METHODS[name]
         compute = partial(_importances, cohort, method, traits[form], covariates)
-        ranks = methods.ranks(saved(folder, ("lactase", form, name, PANELS, TREES), compute))
+        ranks = methods.ranks(saved(piece(folder, "lactase", form, name, PANELS, TREES), compute))
         row = {"Height": form, "Method": method.label}
         for snp, found in zip(LCT_SNPS, ranks.T, strict=False):
             row[snp] = f"{np.median(found):.0f} ({found.min()}–{found.max()})"

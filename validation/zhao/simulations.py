@@ -8,8 +8,8 @@ import numpy as np
 
 from snpgrove.arrays import random_stream
 from snpgrove.simulate import zhao
+from validation.store import saved
 from validation.zhao import methods
-from validation.zhao.store import saved
 
 SEED = 2012
 DRAW_SIZE = 20
@@ -40,8 +40,7 @@ class Draw:
 
     def covariates(self, name):
         return saved(
-            self.folder,
-            ("covariates", *self.labels, name),
+            piece(self.folder, "covariates", *self.labels, name),
             lambda: methods.infer_covariates(self.cohort, name),
         )
 
@@ -60,6 +59,11 @@ class Draw:
         return random_stream(SEED, *self.labels, *labels)
 
 
+def piece(folder, *labels):
+    """Where the array with these labels is saved."""
+    return folder / "pieces" / ("-".join(map(str, labels)) + ".npy")
+
+
 def simulate_ranks(folder, setting, names, count, trees, engine="snpgrove", repeat=0):
     """For each method, ranks as (scaled and raw, data sets, SNPs). A repeat grows other trees."""
     found = {name: [] for name in names}
@@ -68,6 +72,6 @@ def simulate_ranks(folder, setting, names, count, trees, engine="snpgrove", repe
         for name in names:
             task = name, trees, engine, repeat
             found[name].append(
-                saved(folder, (*draw.labels, *task), partial(draw.importances, *task))
+                saved(piece(folder, *draw.labels, *task), partial(draw.importances, *task))
             )
     return {name: methods.ranks(np.concatenate(found[name])).swapaxes(0, 1) for name in names}

@@ -162,8 +162,9 @@ def _forest(model: Record) -> str:
         tried = "the square root of the number of variants"
     else:
         tried = f"{_percent(mtry)} of the variants" if mtry < 1 else counted(int(mtry), "variant")
+    least = f", splits that gained at least {model['min_gain']:.1f}" if model["min_gain"] else ""
     return (
-        f"{counted(model['n_trees'], 'tree')}, {tried} tried at each node and up to "
+        f"{counted(model['n_trees'], 'tree')}, {tried} tried at each node{least} and up to "
         f"{model['bins']} bins for a variant; importance was {IMPORTANCES[model['importance']]}"
     )
 

@@ -15,13 +15,20 @@ from snpgrove.structure.links import genotype_residuals
 from snpgrove.trees.binning import Binned, bin_columns
 
 DEFAULT_BINS = 8
+# Behind the screen, a forest would go on to split each genotype by ancestry, which is only noise.
+SCREENED_FOREST_BINS = 3
+
+
+def most_bins(scan: Scan) -> int:
+    is_screened_forest = scan.options.model == "rf" and scan.decoys is not None
+    return scan.options.bins or (SCREENED_FOREST_BINS if is_screened_forest else DEFAULT_BINS)
 
 
 def bin_genotypes(
     block: Array, scan: Scan, adjustment: Adjustment, splits: Indices | None = None
 ) -> Binned:
     """Adjust and bin a block. With `splits`, a variant is coded as its best split before that."""
-    options, bins = scan.options, scan.options.bins or DEFAULT_BINS
+    options, bins = scan.options, most_bins(scan)
     if options.adjust == "trait" or (adjustment.only_centres and splits is None):
         is_complete = block.dtype == np.int8 and block.min() >= 0
         return bin_columns(block if is_complete else centred(block), bins)
@@ -52,7 +59,7 @@ def bin_predictors(scan: Scan, adjustment: Adjustment) -> Binned:
     values = scan.trait.predictors.T
     if scan.options.adjust == "both":
         values = adjustment.residuals(values)
-    return bin_columns(np.ascontiguousarray(values, np.float32), scan.options.bins or DEFAULT_BINS)
+    return bin_columns(np.ascontiguousarray(values, np.float32), most_bins(scan))
 
 
 def join_bins(pieces: Iterable[Binned]) -> Binned:

@@ -16,7 +16,6 @@ from snpgrove.trees.boosting import BoostingSettings, fit_boosting
 from snpgrove.trees.forest import ForestSettings, fit_forest
 
 SMALLEST_LEAF_SHARE = 0.1
-BOOTSTRAP_SHARE = 1 - 1 / math.e  # of the samples, drawn at least once
 # Cochran's rule: the mean of this many samples for each unit of squared skewness is near normal.
 SAMPLES_PER_SKEWNESS = 25
 
@@ -44,21 +43,29 @@ def fit_parts(
         n_trees, oob_error = 0, 0.0
         for part in parts:
             columns = binned if len(parts) == 1 and len(part) == len(totals) else binned.take(part)
-            importance, trees, error = _fit_alone(columns, outcome, scan, stream, runner)
+            entries = None if entry_gains is None else entry_gains[part]
+            importance, trees, error = _fit_alone(columns, entries, outcome, scan, stream, runner)
             totals[part] += importance
             n_trees, oob_error = n_trees + trees, oob_error + error
     return totals, FitSummary(len(parts), n_trees, oob_error, totals[predictors])
 
 
 def _fit_alone(
-    binned: Binned, outcome: Floats, scan: Scan, stream: np.random.Generator, runner: Runner
+    binned: Binned,
+    entries: Floats | None,
+    outcome: Floats,
+    scan: Scan,
+    stream: np.random.Generator,
+    runner: Runner,
 ) -> tuple[Floats, int, float]:
     """A forest or the user's learner: its importances, its trees and its out-of-bag error."""
     seed = int(stream.integers(2**31))
     if scan.learner is not None:
         return learner_importances(scan.learner, binned, outcome, seed), 0, math.nan
     settings, classes = forest_settings(scan, len(binned.codes)), 2 * _classifies(scan)
-    forest = fit_forest(binned, outcome, settings, seed, classes=classes, runner=runner)
+    forest = fit_forest(
+        binned, outcome, settings, seed, classes=classes, entry_gains=entries, runner=runner
+    )
     return forest.importance, settings.n_trees, forest.oob_error
 
 
@@ -89,12 +96,13 @@ def boosting_settings(scan: Scan) -> BoostingSettings:
         )
     # Boost until no split is left that could pass the screen, however large the first locus is.
     bag_fraction = options.bag_fraction or 1.0
+    leaf = SMALLEST_LEAF_SHARE * bag_fraction * len(scan.trait.values)
     return BoostingSettings(
         n_trees=options.trees or 10_000,
         shrinkage=options.shrinkage or 0.5,
         splits=options.splits or 2,
         bag_fraction=bag_fraction,
-        min_leaf_size=_smallest_leaf(scan, bag_fraction),
+        min_leaf_size=math.ceil(max(leaf, SAMPLES_PER_SKEWNESS * scan.null.noise.skewness**2)),
         min_node_size=options.min_node_size or 1,
         slopes=True,
         min_gain=0.999 * PASSING_GAIN,
@@ -102,21 +110,15 @@ def boosting_settings(scan: Scan) -> BoostingSettings:
     )
 
 
-def _smallest_leaf(scan: Scan, bag_fraction: float) -> int:
-    """Behind the screen a column is one split, and smaller leaves would only fit its noise."""
-    leaf = SMALLEST_LEAF_SHARE * bag_fraction * len(scan.trait.values)
-    return math.ceil(max(leaf, SAMPLES_PER_SKEWNESS * scan.null.noise.skewness**2))
-
-
 def forest_settings(scan: Scan, n_columns: int) -> ForestSettings:
     options = scan.options
     mtry = options.mtry or math.isqrt(n_columns)
     class_weights, cutoffs = _class_shares(scan)
     return ForestSettings(
-        n_trees=options.trees or (500 if scan.decoys is None else 50),
+        n_trees=options.trees or (500 if scan.decoys is None else 48),
         mtry=int(np.clip(mtry * n_columns if mtry < 1 else mtry, 1, n_columns)),
         min_node_size=options.min_node_size,
-        min_leaf_size=1 if scan.decoys is None else _smallest_leaf(scan, BOOTSTRAP_SHARE),
+        min_gain=0 if scan.decoys is None else 2 * PASSING_GAIN,  # a bootstrap doubles a null gain
         class_weights=class_weights,
         cutoffs=cutoffs,
         importance=options.importance,

@@ -15,7 +15,9 @@ from snpgrove.structure.kinship import Kinship
 MARKERS = 4096
 TILE = 256  # people in a task, and markers in a product
 MOST_SURVEYED = 4096
-FEWEST_PAIRS = 3  # among the first task's people; with fewer, relatives are too rare to matter
+# Squared relatedness for each person, about the share by which relatives can inflate a test. Below
+# it in the first task, the survey ends. Counting pairs would not do: chance adds some in a biobank.
+LEAST_EFFECT = 0.003
 LEAST_RELATEDNESS = 0.1
 CHANCE_DEVIATIONS = 5.5
 
@@ -43,7 +45,7 @@ def find_relatives(kinship: Kinship, runner: Runner) -> Relatives:
     for batch in (tasks[:1], tasks[1:]):
         size = 4 * 4 * TILE * n_samples
         found += runner.map(_relatives_of, kinship, batch, label="Relatives", task_bytes=size)
-        if len(found[0].first) < FEWEST_PAIRS:
+        if np.sum(found[0].relatedness ** 2) < LEAST_EFFECT * found[0].n_surveyed:
             break
     first, second, relatedness, counts = zip(*(vars(part).values() for part in found), strict=True)
     return Relatives(

@@ -7,6 +7,7 @@ import numpy as np
 
 from snpgrove.arrays import Array, Floats, Indices, random_stream
 from snpgrove.trees.binning import MAX_BINS, Binned
+from snpgrove.trees.entry_gains import with_entry_gains
 from snpgrove.trees.layout import (
     NODE,
     UNLIMITED,
@@ -17,8 +18,9 @@ from snpgrove.trees.layout import (
     Work,
     as_features,
     new_work,
+    whole_sample,
 )
-from snpgrove.trees.rounds import Model, Parts, boost, root_gains
+from snpgrove.trees.rounds import Model, Parts, boost
 from snpgrove.trees.search import boosting_search
 
 NODES_AT_ONCE = 1024  # between them, Python can be interrupted
@@ -64,23 +66,18 @@ def fit_boosting(
 ) -> BoostingFit:
     """Boost on one thread. Weights are positive.
 
-    With `entry_gains`, each feature's gains are multiplied by the factor that makes its best
-    root gain on the initial outcome equal to its entry. An entry of NaN leaves them as they are.
-
     With `parts`, each of those sets of features is boosted by itself, and the fit holds the sums.
     """
     count, samples = binned.codes.shape
     truth = np.array(outcome, np.float64)
     weights = np.ones(samples) if weights is None else np.array(weights, np.float64)
     mean = float(np.average(truth, weights=weights))
-    rows = np.arange(samples, dtype=np.int32)
-    sample = Sample((truth - mean)[None], weights, np.ones(samples, np.int32), rows)
+    sample = whole_sample(truth - mean, weights)
     features, model = as_features(binned), _first_model(truth, mean, settings)
     baseline = float(np.log(model.first_state)) if model.bernoulli else mean
     rules = _rules(settings, count, model.bag_size)
     work = new_work(features, 1, random_stream(seed, "boosting"))
-    if entry_gains is not None:
-        features = features._replace(factors=_factors(features, sample, rules, work, entry_gains))
+    features = with_entry_gains(features, truth - mean, weights, rules, entry_gains)
     parts = [np.arange(count)] if parts is None else parts
     grown = [
         group
@@ -128,15 +125,6 @@ def _rules(settings: BoostingSettings, features: int, bag_size: int) -> Rules:
         min_gain=max(float(settings.min_gain), float(np.finfo(float).tiny)),
         slopes=bool(settings.slopes),
     )
-
-
-def _factors(
-    features: Features, sample: Sample, rules: Rules, work: Work, entries: Floats
-) -> Floats:
-    gains = np.zeros(len(entries))
-    root_gains(features, sample, rules, work, np.empty(1, NODE), np.empty(1), gains)
-    factors = np.divide(entries, gains, out=np.zeros(len(gains)), where=gains > 0)
-    return np.where(np.isnan(entries), 1.0, factors)
 
 
 def _add_trees(

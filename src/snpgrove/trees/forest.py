@@ -10,6 +10,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.jit import kernel
 from snpgrove.trees import correlated
 from snpgrove.trees.binning import ONE_THREAD, Binned
+from snpgrove.trees.entry_gains import with_entry_gains
 from snpgrove.trees.grower import grow_tree
 from snpgrove.trees.layout import (
     NODE,
@@ -31,6 +32,7 @@ from snpgrove.trees.search import Search, forest_search
 BATCH_TREES = 4, 16  # the least and the most
 WANTED_BATCHES = 8
 MOST_BATCH_ROWS = 2**20
+FEWEST_BATCH_CODES = 2**19  # over its trees; less would be mostly overhead
 IMPORTANCES = "gain", "permutation", "permutation-scaled", "sandri", "meng", "conditional"
 
 Sums = dict[str, Array]
@@ -46,6 +48,7 @@ class ForestSettings:
     min_leaf_size: int = 1  # in distinct samples
     max_depth: int | None = None
     max_leaves: int | None = None
+    min_gain: float = 0.0
     class_weights: tuple[float, ...] | None = None  # the classes' priors
     cutoffs: tuple[float, ...] | None = None  # the class is the largest vote share / cutoff
     importance: str = "gain"  # one of IMPORTANCES
@@ -85,6 +88,7 @@ def fit_forest(
     *,
     classes: int = 0,
     weights: Floats | None = None,
+    entry_gains: Floats | None = None,
     runner: Runner = ONE_THREAD,
 ) -> ForestFit:
     """Fit to a quantitative outcome, or to class numbers below `classes`. Weights are positive."""
@@ -96,13 +100,13 @@ def fit_forest(
         priors = np.array(settings.class_weights) / sum(settings.class_weights)
         weights *= priors[labels] * samples / np.bincount(labels)[labels]
         weights = np.ones(samples) if np.allclose(weights, 1, rtol=1e-9, atol=0) else weights
+    rules = _rules(settings, len(features.sizes), classes)
+    features = with_entry_gains(features, truth, weights, rules, entry_gains)
     partners = np.empty((0, 0), bool)
     if settings.importance in ("meng", "conditional"):
         partners = correlated.find_partners(features, settings.partner_r2)
     job = _Job(features, truth, weights, classes, partners, settings, seed)
-    trees = range(settings.n_trees)
-    step = int(np.clip(len(trees) // WANTED_BATCHES, *BATCH_TREES))
-    step = max(1, min(step, MOST_BATCH_ROWS // samples))
+    trees, step = range(settings.n_trees), _batch_size(settings.n_trees, binned)
     batches = [trees[start : start + step] for start in trees[::step]]
     totals: Sums = {}
     kept = []
@@ -115,6 +119,11 @@ def fit_forest(
     return ForestFit(
         *_importances(job, totals), *_out_of_bag(job, totals), Trees.joined(kept) if kept else None
     )
+
+
+def _batch_size(n_trees: int, binned: Binned) -> int:
+    wanted = max(n_trees // WANTED_BATCHES, FEWEST_BATCH_CODES // binned.codes.size)
+    return max(1, min(int(np.clip(wanted, *BATCH_TREES)), MOST_BATCH_ROWS // binned.codes.shape[1]))
 
 
 def class_shares(values: Floats) -> Floats:
@@ -212,7 +221,7 @@ def _rules(settings: ForestSettings, features: int, classes: int) -> Rules:
         min_leaf_size=int(settings.min_leaf_size),
         max_depth=int(settings.max_depth or UNLIMITED),
         max_leaves=int(settings.max_leaves or UNLIMITED),
-        min_gain=0.0,
+        min_gain=float(settings.min_gain),
         slopes=False,
     )
 

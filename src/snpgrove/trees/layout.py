@@ -78,6 +78,12 @@ def as_features(binned: Binned) -> Features:
     return Features(*(np.require(array, requirements=["C", "W"]) for array in arrays))
 
 
+def whole_sample(outcome: Floats, weights: Floats) -> Sample:
+    """Every row once, with a copy of the outcome."""
+    rows = np.arange(len(outcome), dtype=np.int32)
+    return Sample(np.array([outcome], np.float64), weights, np.ones_like(rows), rows)
+
+
 def new_work(features: Features, outputs: int, random: np.random.Generator) -> Work:
     count, samples = features.codes.shape
     return Work(

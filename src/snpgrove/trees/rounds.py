@@ -7,8 +7,7 @@ import numpy as np
 from snpgrove.arrays import Array
 from snpgrove.jit import kernel, routine
 from snpgrove.trees.chance import random_below
-from snpgrove.trees.exact import best_of_feature
-from snpgrove.trees.grower import centre, grow_tree, open_node
+from snpgrove.trees.grower import grow_tree
 from snpgrove.trees.layout import (
     NONE,
     Features,
@@ -42,25 +41,6 @@ class Parts(NamedTuple):
     most_trees: int  # in each
     current: Array  # (2,) the span of `Work.order` that is being boosted
     progress: Array  # (2,) the parts begun, and the trees that the current one may still add
-
-
-@kernel
-def root_gains(
-    features: Features,
-    sample: Sample,
-    rules: Rules,
-    work: Work,
-    nodes: Array,
-    value: Array,
-    gains: Array,
-) -> None:
-    """Each feature's exact best gain at the root; negative where it cannot split."""
-    open_node(sample, nodes[0], value, 0, len(sample.rows), 0)
-    if centre(sample, rules, work, nodes[0], value):
-        for feature in range(len(gains)):
-            gains[feature], _ = best_of_feature(
-                features, feature, sample.rows, rules, work, nodes[0]
-            )
 
 
 @kernel
