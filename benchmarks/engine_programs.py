@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +17,7 @@ CAUSAL = 5  # the first variants
 HELD_OUT = 1_000
 MTRY_SHARE = 0.1
 SHRINKAGE = 0.05
+OUR_SEEDS = 5
 MODULES = {"oneDAL": "sklearnex", "LightGBM": "lightgbm", "XGBoost": "xgboost"}
 
 
@@ -55,7 +56,14 @@ def time_fit(program, model, genotypes, trait):
         return _time_ranger(model, genotypes, trait)
     if program != "snpgrove":
         genotypes = genotypes.astype(np.float32, copy=False)
-    estimator = _estimator(program, model)
+    # A small forest's R² varies with the seed, and only snpgrove is quick enough to average.
+    seeds = range(1, 1 + (OUR_SEEDS if program == "snpgrove" else 1))
+    fits = [astuple(_time_estimator(program, model, genotypes, trait, seed)) for seed in seeds]
+    return Timing(model.trees, *np.mean(fits, axis=0)[1:])
+
+
+def _time_estimator(program, model, genotypes, trait, seed):
+    estimator = _estimator(program, model, seed)
     estimator.fit(genotypes[:300, :200], trait[:300])  # loads or compiles the program's code
     start = time.process_time()
     estimator.fit(genotypes[:-HELD_OUT], trait[:-HELD_OUT])
@@ -64,8 +72,8 @@ def time_fit(program, model, genotypes, trait):
     return Timing.of(model, seconds, trait, estimator.predict(genotypes[-HELD_OUT:]), importances)
 
 
-def _estimator(program, model):
-    shared = {"n_estimators": model.trees, "n_jobs": 1, "random_state": 1}
+def _estimator(program, model, seed):
+    shared = {"n_estimators": model.trees, "n_jobs": 1, "random_state": seed}
     forest = shared | {"max_features": MTRY_SHARE}
     boosting = shared | {"learning_rate": SHRINKAGE, "subsample": 0.5}
     if program == "scikit-learn":

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -31,9 +33,9 @@ def seconds(folder, *commands, repeats=1, **environment):
     return min(times)
 
 
-def scan(prefix, pheno, trait, threads=2):
+def scan(prefix, pheno, trait, threads=2, out="scan"):
     inputs = ["--bfile", prefix, "--pheno", pheno, "--pheno-name", trait]
-    return [*SNPGROVE, "run", *inputs, "--threads", threads, "--out", "scan"]
+    return [*SNPGROVE, "run", *inputs, "--threads", threads, "--out", out]
 
 
 def plink_steps():
@@ -57,13 +59,22 @@ def gemma_steps(folder, prefix, trait):
     return [f"gemma -bfile gemma {step} -outdir . -o gemma".split() for step in steps]
 
 
+def side_by_side(folder):
+    """They share no lock, so any loss is the machine's, and bounds what a second thread can gain."""
+    commands = [scan("big", "big.pheno.tsv", "trait1", 1, out) for out in ("first", "second")]
+    with ThreadPoolExecutor(2) as pool:
+        return max(pool.map(partial(seconds, folder, repeats=2), commands))
+
+
 def comparisons(folder, data):
     def ours(trait, threads=2):
         return seconds(folder, scan("big", "big.pheno.tsv", trait, threads))
 
     one = min(ours("trait1"), ours("trait1"))
     yield "5,000 × 100,000", one, "PLINK 2: prune, PCA, `--glm`", seconds(folder, *plink_steps())
-    yield "5,000 × 100,000", one, "snpgrove on one thread", ours("trait1", threads=1)
+    alone = min(ours("trait1", threads=1), ours("trait1", threads=1))
+    yield "5,000 × 100,000", one, "snpgrove on one thread", alone
+    yield "Two one-thread runs at once", side_by_side(folder), "one such run", alone
     singly = one + sum(map(ours, TRAITS[1:]))
     yield "The same, ten traits", ours(",".join(TRAITS)), "ten runs of snpgrove", singly
     for cohort, trait in REAL.items():
