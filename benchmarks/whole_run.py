@@ -60,7 +60,7 @@ def gemma_steps(folder, prefix, trait):
 
 
 def side_by_side(folder):
-    """They share no lock, so any loss is the machine's, and bounds what a second thread can gain."""
+    """They share no lock, so any loss is the machine's, and bounds a second thread's gain."""
     commands = [scan("big", "big.pheno.tsv", "trait1", 1, out) for out in ("first", "second")]
     with ThreadPoolExecutor(2) as pool:
         return max(pool.map(partial(seconds, folder, repeats=2), commands))

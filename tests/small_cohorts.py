@@ -12,6 +12,7 @@ from snpgrove.io.source import ArraySource, Genotypes
 from snpgrove.option_checks import check_options
 from snpgrove.structure.ancestry import find_ancestry
 from snpgrove.structure.background import build_background, survey_markers
+from snpgrove.structure.families import background_chooser
 from snpgrove.structure.null_model import fit_null_model
 
 
@@ -51,5 +52,6 @@ def null_model(calls, values, **keywords):
     cohort = load_cohort(options, Path(), runner)
     (trait,), ancestry = cohort.traits, find_ancestry(cohort, options, runner)
     markers = survey_markers(cohort, options, runner)
-    background = build_background(cohort, trait, ancestry, markers, options, runner)
+    common = build_background(cohort, trait, ancestry, markers, options)
+    background = background_chooser(common, ancestry.axes.shape[1], markers, options, runner)(trait)
     return background, fit_null_model(trait, background, options, runner)

@@ -1,5 +1,7 @@
 """Known loci, known false hits and the negative control, in the public cohorts."""
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import snpgrove
@@ -33,8 +35,25 @@ def test_the_known_locus_comes_first(run, cohort, trait, place):
     assert within(result.loci.head(1), *place).all()
     assert within(result.variants.query("RANK == 1"), *place).all()
     assert result.record["structure"] == "mixed"
-    assert result.record["axes_left_to_kinship"]
+    assert result.record["axes_in_families"] == (5 if trait == "albino" else 0)
     assert result.record["negative_control"]["passed"]
+
+
+@pytest.mark.parametrize("kind", ["binary", "quantitative"])
+def test_a_null_trait_that_varies_in_one_group_of_lines_has_no_locus(public_data, kind):
+    folder = public_data / "cohorts" / "rice44k"
+    lines = pd.read_table(folder / "pheno.tsv", dtype=str)
+    rng = np.random.default_rng(1)
+    traits = {f"y{n}": (lines["subpop"] == "TRJ") * rng.integers(2, size=374) for n in range(3)}
+    result = snpgrove.run(
+        bfile=folder / "rice44k",
+        pheno=lines[["FID", "IID"]].assign(**traits),
+        pheno_name=list(traits),
+        trait_type=kind,
+        chr="1-4",
+        pairs=False,
+    )
+    assert all(trait.loci.empty for trait in result.values())
 
 
 @pytest.mark.parametrize(("structure", "is_fooled"), [("none", True), ("auto", False)])

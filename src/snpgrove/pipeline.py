@@ -37,6 +37,7 @@ from snpgrove.structure.background import (
     build_background,
     survey_markers,
 )
+from snpgrove.structure.families import background_chooser
 from snpgrove.structure.fixed_effects import with_testable_traits
 from snpgrove.structure.null_model import describe_null_model, fit_null_model
 from snpgrove.structure.outliers import without_outliers
@@ -143,15 +144,15 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
 
 
 def plan_scans(study: Study) -> Iterator[Scan]:
-    """Each trait's plan. Those that share a background come together, so that one is held."""
+    """Each trait's plan. Those that share a background come together, so that few are held."""
     sharing: dict[str, list[Trait]] = defaultdict(list)
     for trait in study.cohort.traits:
         sharing[background_key(trait)].append(trait)
     for traits in sharing.values():
-        background = build_background(
-            study.cohort, traits[0], study.ancestry, study.markers, study.options, study.runner
-        )
-        yield from (_plan(study, trait, background) for trait in traits)
+        ancestry, markers, options = study.ancestry, study.markers, study.options
+        common = build_background(study.cohort, traits[0], ancestry, markers, options)
+        choose = background_chooser(common, ancestry.axes.shape[1], markers, options, study.runner)
+        yield from (_plan(study, trait, choose(trait)) for trait in traits)
 
 
 def _plan(study: Study, trait: Trait, background: Background) -> Scan:

@@ -10,7 +10,6 @@ from snpgrove.structure.heritability import HERITABILITIES, lanczos_heritability
 from snpgrove.structure.kinship import Kinship
 from snpgrove.structure.local_model import local_model
 from snpgrove.structure.mixed import solve_iteratively
-from snpgrove.structure.null_model import FOLLOWS_AXIS
 from snpgrove.structure.solver import TOLERANCE
 from tests.small_cohorts import null_model, siblings, strangers
 
@@ -142,7 +141,7 @@ def test_an_environment_that_follows_ancestry_is_still_corrected_in_lines(lines,
         return scores.values[0, 0] ** 2 / scores.covariance[0, 0, 0]
 
     guarded, fixed = chi_square(), chi_square(pcs=2)
-    monkeypatch.setitem(FOLLOWS_AXIS, "identity", np.inf)
+    monkeypatch.setattr("snpgrove.structure.heritability.FOLLOWS_AXIS", np.inf)
     assert guarded < 1.25 * fixed < chi_square() / 2
 
 
@@ -163,6 +162,29 @@ def test_siblings_do_not_inflate_tests_when_markers_are_too_few_to_see_them():
     background, null = null_model(calls, values, pcs=0, structure_extract=markers)
     scores = score_block(calls[2000:], local_model(background, null, 0))
     assert 0.85 < np.mean(scores.values[:, 0] ** 2 / scores.covariance[:, 0, 0]) < 1.15
+
+
+def test_alternating_cases_and_controls_keep_their_heritability(monkeypatch):
+    monkeypatch.setattr("snpgrove.structure.heritability.ENOUGH_SAMPLES", 600)
+    rng = np.random.default_rng(9)
+    calls = strangers(rng, 1200, 200)
+    order = np.argsort(rng.normal(size=200) @ calls + 5 * rng.normal(size=1200))
+    calls = np.ascontiguousarray(calls[:, order.reshape(2, -1).T.ravel()])
+    assert null_model(calls, np.arange(1200) % 2, structure="mixed")[1].heritability.share > 0.3
+
+
+def test_a_disease_of_one_population_does_not_inflate_variants_private_to_the_other():
+    rng = np.random.default_rng(10)
+    calls, is_at_risk = strangers(rng, 800, 1200), np.arange(800) < 300
+    calls[::10, is_at_risk] = 2 - calls[::10, is_at_risk]
+    cases = is_at_risk & (
+        rng.normal(size=300) @ (calls[900:] - calls[900:, :300].mean(1)[:, None]) > 0
+    )
+    background, null = null_model(calls, 1 * cases, structure="mixed", pcs=1, covar=1 * is_at_risk)
+    private = strangers(rng, 800, 500) * ~is_at_risk
+    scores = score_block(private, local_model(background, null, 0))
+    assert null.heritability.share > 0
+    assert np.mean(scores.chi_squares(np.tile([1.0, 0], (500, 1)))) < 1.3
 
 
 def test_groups_pool_contigs_and_cut_a_lone_chromosome_into_flanked_windows():

@@ -137,6 +137,12 @@ def test_constant_features_give_single_leaves(importance, samples):
     assert not fit.importance.any()
 
 
+def test_a_large_entry_gain_wins_among_many_candidates_in_a_small_node():
+    binned, outcome = naive.cohort(7, samples=200, features=20, bins=3)
+    entries, stumps = np.append(np.ones(19), 1e4), ForestSettings(8, mtry=20, max_leaves=2)
+    assert fit_forest(binned, outcome, stumps, 0, entry_gains=entries).gain.argmax() == 19
+
+
 def test_entry_gains_scale_each_feature_and_min_gain_ends_a_branch():
     binned, outcome = naive.cohort(6, features=4, bins=3)
     roots = naive.step_gains(binned.codes, outcome[None], np.ones(len(outcome)), 1)

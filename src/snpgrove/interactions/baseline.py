@@ -1,6 +1,6 @@
 """The trait without interactions: ancestry, covariates, the leads' main effects and relatives."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from snpgrove.interactions.directions import span, without
 from snpgrove.interactions.partners import Partners
 from snpgrove.scan.plan import Scan
 from snpgrove.structure.adjustment import orthonormal_design
-from snpgrove.structure.heritability import exact_heritability
 from snpgrove.structure.links import fit_logistic
 
 # No residual variance is taken to be below this share of what the covariates leave. Without it, a
@@ -65,16 +64,15 @@ def _without_relatives(residual: Floats, scan: Scan, runner: Runner) -> Floats:
     share_left = np.mean(residual**2) / null.unit**2
     if null.heritability is None or share_left < VARIANCE_FLOOR:
         return residual
+    # The leads' share of the variance was part of the heritability.
+    share = null.heritability.share
+    ratio = null.heritability.ratio * max(share - 1 + share_left, 0) / max(share, 1e-9)
     if null.needs_spectrum:
-        spectrum = background.decompose(runner)
-        degrees = background.adjustment.degrees_of_freedom
-        variances = exact_heritability(spectrum, residual, degrees).variances(spectrum)
+        spectrum = background.spectrum
+        variances = replace(null.heritability, ratio=ratio).variances(spectrum)
         loadings = residual.astype(np.float32) @ spectrum.vectors / variances
         solved = spectrum.vectors @ loadings.astype(np.float32)
     else:
-        # The leads' share of the variance was part of the heritability.
-        share = null.heritability.share
-        ratio = null.heritability.ratio * max(share - 1 + share_left, 0) / max(share, 1e-9)
         nothing_left_out = np.zeros((1, 2), np.int64)
         solved = background.solver(runner).solve(
             ratio, residual[None], nothing_left_out, runner, SOLVER_TOLERANCE

@@ -75,7 +75,8 @@ def _ancestry(run: Record, trait: Record) -> Iterator[str]:
 
 def _adjustment(run: Record, trait: Record) -> Iterator[str]:
     options, ancestry = run["options"], run["ancestry"]
-    terms = ["the ancestry axes"] * (ancestry["axes"] > 0)
+    count = trait["axes_in_families"]
+    terms = [f"the first {count} axes" if count else "the ancestry axes"] * (ancestry["axes"] > 0)
     terms += ["indicators of these groups"] * (len(ancestry["covariates"]) > ancestry["axes"])
     terms += ["genome-wide heterozygosity"] * trait["heterozygosity_covariate"]
     terms += [f"the covariates {', '.join(trait['covariates'])}"] * bool(trait["covariates"])
@@ -101,7 +102,7 @@ def _polygenic(run: Record, trait: Record) -> Iterator[str]:
             "tested chromosome or window left out of the kinship, which explained "
             f"{trait['heritability']:.0%} of the remaining variance."
         )
-        if trait["axes_left_to_kinship"]:
+        if trait["axes_in_families"] == 0:
             yield (
                 "As the samples were families or lines, the tests left the axes to the kinship, "
                 "except for any that the trait followed further than the kinship explained."

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from snpgrove.arrays import Array, Floats, Indices, Mask
+from snpgrove.io.centring import squared_lengths
 from snpgrove.scan.saddlepoint import calibrated_chi_squares
 from snpgrove.structure.codings import inner_products
 from snpgrove.structure.local_model import LocalModel
@@ -77,6 +78,11 @@ def score_block(block: Array, model: LocalModel) -> Scores:
         # Where covariates predict the trait perfectly, a variant would otherwise have no variance.
         noisy_root = _root(inner_products(codings, variances) + 1e-4 * plain)
     ratios = _kinship_ratios(tested, plain_root, has_dominance, model)
+    relative_noise = (noisy_root[:, 0, 0] / plain_root[:, 0, 0]) ** 2
+    if variances is not None and tested is not codings:
+        # A variant's part along the axes may lie in noisier samples than the rest of it does.
+        whole = inner_products(tested, variances)[:, 0, 0] / (squared_lengths(tested[0]) + 1e-12)
+        noisy_root = noisy_root * np.sqrt(np.maximum(whole / relative_noise, 1))[:, None, None]
     values = row_products(tested.reshape(-1, block.shape[1]), model.outcome[None])
     return Scores(
         model=model,
@@ -85,7 +91,7 @@ def score_block(block: Array, model: LocalModel) -> Scores:
         covariance=model.dispersion * noisy_root @ ratios @ noisy_root.mT,
         noise_products=noisy_root @ noisy_root.mT,
         information=plain_root[:, 0, 0] ** 2 * ratios[:, 0, 0],
-        relative_noise=(noisy_root[:, 0, 0] / plain_root[:, 0, 0]) ** 2,
+        relative_noise=relative_noise,
         explained=explained,
         has_dominance=has_dominance,
     )

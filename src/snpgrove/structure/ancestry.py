@@ -32,9 +32,10 @@ NO_CLUSTER = -1
 
 @dataclass(frozen=True)
 class Ancestry:
-    """Every array has a row for each of the cohort's samples; a removed outlier's row is zero."""
+    """Rows are the cohort's samples; a removed outlier's row is zero."""
 
     axes: Floats  # (samples, k), orthonormal: the axes to adjust for
+    lengths: Floats  # (k,) the roots of their eigenvalues
     covariates: Floats  # the axes, then indicators of clusters or bipartitions
     names: tuple[str, ...]  # of the covariates
     leading_axes: Floats  # significant or not
@@ -77,6 +78,7 @@ def find_ancestry(cohort: Cohort, options: Options, runner: Runner) -> Ancestry:
         indicators[kept, column] = members
     return Ancestry(
         axes=leading[:, fit.chosen],
+        lengths=np.sqrt(fit.spectrum.values[fit.chosen]),
         covariates=np.hstack([leading[:, fit.chosen], indicators]),
         names=(*map(axis_name, fit.chosen), *groups),
         leading_axes=leading,

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,7 +17,7 @@ from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.ancestry import Ancestry
 from snpgrove.structure.fixed_effects import FEWEST_DEGREES_OF_FREEDOM, fixed_covariates
 from snpgrove.structure.groups import Groups, chromosome_groups
-from snpgrove.structure.heritability import FEWEST_MARKERS, Spread, kinship_spread
+from snpgrove.structure.heritability import Spread, kinship_spread
 from snpgrove.structure.heterozygosity import Heterozygosity, survey_heterozygosity
 from snpgrove.structure.kinship import MOST_MARKERS, Kinship, Spectrum
 from snpgrove.structure.relatives import Relatives, find_relatives
@@ -29,9 +29,6 @@ Value = TypeVar("Value")
 # A shorter --structure-extract list is a panel for ancestry, and too coarse for the kinship.
 FEWEST_LISTED_MARKERS = 1000
 MOST_EXACT_RELATED = 3000
-# Families make many axes significant. A few markers in LD spread the kinship too, but do not.
-FEWEST_FAMILY_AXES = 6
-INBRED_HETEROZYGOSITY = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,19 +43,25 @@ class Markers:
 class Background:
     key: str
     source: GenotypeSource  # over the traits' samples
-    adjustment: Adjustment  # for the axes and covariates
+    covariates: Floats  # the axes first
+    sexes: Floats  # indicators of male and of female; all 0 when there is no X
+    adjustment: Adjustment  # for the covariates
     x_adjustment: Adjustment  # also for sex, as recorded or as X shows it
-    is_male: Mask  # all False when there is no X
     adjusts_heterozygosity: bool
     strata: Indices
     kinship: Kinship  # its adjustment holds the fixed effects of the tests
     x_fixed_effects: Adjustment
     groups: Groups
-    _known: dict[str, Any] = field(default_factory=dict)
+    related_axes: int | None = None  # in families and lines, the axes that stay fixed effects
+    _known: dict[str, Any] = field(default_factory=dict, init=False)
+
+    @property
+    def is_male(self) -> Mask:
+        return self.sexes[:, 0] > 0
 
     @property
     def leaves_axes_to_kinship(self) -> bool:
-        return self.kinship.adjustment is not self.adjustment
+        return self.related_axes == 0
 
     @property
     def spectrum(self) -> Spectrum:
@@ -111,7 +114,6 @@ def build_background(
     ancestry: Ancestry,
     markers: Markers,
     options: Options,
-    runner: Runner,
 ) -> Background:
     everyone = len(trait.samples) == cohort.source.n_samples
     source = cohort.source if everyone else Selection(cohort.source, trait.samples)
@@ -119,27 +121,24 @@ def build_background(
     rates = _heterozygosity_covariate(trait, covariates, markers, options)
     covariates = np.column_stack([covariates, *rates])
     sexes = _sexes(cohort, markers.heterozygosity)[trait.samples]
-    adjustment, x_adjustment = _adjustments(covariates, sexes)
+    adjustment, x_adjustment = adjustments(covariates, sexes)
     # Males' genotypes vary more on X, so it matters there whether their trait does too.
-    strata = 2 * ancestry_strata(ancestry.axes[trait.samples]) + (sexes[:, 0] > 0)
-    background = Background(
+    strata = 2 * ancestry_strata(ancestry.axes[trait.samples] * ancestry.lengths) + (
+        sexes[:, 0] > 0
+    )
+    return Background(
         key=background_key(trait),
         source=source,
+        covariates=covariates,
+        sexes=sexes,
         adjustment=adjustment,
         x_adjustment=x_adjustment,
-        is_male=sexes[:, 0] > 0,
         adjusts_heterozygosity=bool(rates),
         strata=np.unique(strata, return_inverse=True)[1],
         kinship=Kinship(source, adjustment, markers.variants),
         x_fixed_effects=x_adjustment,
         groups=chromosome_groups(cohort.chromosomes, markers.variants),
     )
-    n_axes = ancestry.axes.shape[1]
-    if not _leaves_axes(background, n_axes, markers, options, runner):
-        return background
-    fixed_effects, on_x = _adjustments(covariates[:, n_axes:], sexes)
-    kinship = replace(background.kinship, adjustment=fixed_effects)
-    return replace(background, kinship=kinship, x_fixed_effects=on_x, _known={})
 
 
 def _heterozygosity_covariate(
@@ -153,27 +152,12 @@ def _heterozygosity_covariate(
     return [] if rates is None else [rates]
 
 
-def _adjustments(covariates: Floats, sexes: Floats) -> tuple[Adjustment, Adjustment]:
+def adjustments(covariates: Floats, sexes: Floats) -> tuple[Adjustment, Adjustment]:
     """For the autosomes and for X."""
     autosomes = Adjustment.for_covariates(covariates)
     if not sexes.any():
         return autosomes, autosomes
     return autosomes, Adjustment.for_covariates(np.hstack([covariates, sexes]))
-
-
-def _leaves_axes(
-    background: Background, n_axes: int, markers: Markers, options: Options, runner: Runner
-) -> bool:
-    """In families and lines each axis is partly made of the tested chromosome's haplotypes.
-
-    As a fixed effect it would absorb a few percent of each locus, and the exact mixed model
-    describes the same structure.
-    """
-    if not options.may_be_mixed or options.pcs != "auto" or len(markers.variants) < FEWEST_MARKERS:
-        return False
-    if np.median(markers.heterozygosity.halves) < INBRED_HETEROZYGOSITY:
-        return n_axes > 0 and background.source.n_samples <= MOST_EXACT_RELATED
-    return n_axes >= FEWEST_FAMILY_AXES and background.shows_families(runner)
 
 
 def _sexes(cohort: Cohort, heterozygosity: Heterozygosity) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Mask, evenly_spaced, random_stream
+from snpgrove.arrays import Floats, Mask, random_stream
 from snpgrove.execution.runner import Runner
 from snpgrove.structure.kinship import Kinship, Spectrum
 
@@ -17,6 +17,8 @@ PROBES = 15
 ENOUGH_SAMPLES = 6000
 FEWEST_STEPS, MOST_STEPS = 3, 40
 AGREEMENT = 0.035
+# Large loci push a trait along the axes too, so the bar is high: p = 0.0001.
+FOLLOWS_AXIS = 15.0
 
 
 @dataclass(frozen=True)
@@ -51,12 +53,12 @@ class _Measure:
 
 
 def exact_heritability(
-    spectrum: Spectrum, residual: Floats, degrees: int, n_axes: int = 0, limit: float = np.inf
+    spectrum: Spectrum, residual: Floats, degrees: int, n_axes: int = 0
 ) -> Heritability:
     """`n_axes` leading eigenvectors stand for ancestry axes that the residual still holds.
 
     An environment that differs by ancestry can put more of the trait on one than any heritability
-    explains. Above a chi-square of `limit` it gets a variance of its own, like a fixed effect.
+    explains. Above a chi-square of FOLLOWS_AXIS it gets a variance of its own, like a fixed effect.
     """
     squares = (residual @ spectrum.vectors) ** 2
     is_axis = np.arange(len(squares)) >= len(squares) - n_axes
@@ -69,7 +71,7 @@ def exact_heritability(
         return found, squares * left / np.sum((squares / found.variances(spectrum))[~ignored])
 
     within, shown = estimate(is_axis)
-    is_followed = is_axis & (shown > limit * within.variances(spectrum))
+    is_followed = is_axis & (shown > FOLLOWS_AXIS * within.variances(spectrum))
     found, shown = estimate(is_followed)
     excess = np.maximum(shown - found.variances(spectrum), 0)
     return replace(found, raised=np.where(is_followed, excess, 0))
@@ -78,7 +80,8 @@ def exact_heritability(
 def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> Heritability:
     """Stochastic Lanczos quadrature: one sequence of products with K serves every ratio."""
     # Samples beyond the number of markers would add many steps, and precision that no test needs.
-    samples = evenly_spaced(np.arange(len(residual)), max(len(kinship.markers), ENOUGH_SAMPLES))
+    order = random_stream(0, "heritability").permutation(len(residual))
+    samples = np.sort(order[: max(len(kinship.markers), ENOUGH_SAMPLES)])
     kinship = kinship.among(samples)
     residual = kinship.adjustment.residuals(residual[samples])
     degrees = kinship.adjustment.degrees_of_freedom

@@ -1,6 +1,6 @@
 """How a trait's residuals are distributed when no variant has an effect."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtrc
@@ -60,6 +60,15 @@ def quantitative_noise(residual: Floats, strata: Indices) -> Noise:
         chances=chances[None],
         skewness=float(np.mean(standard**3)),
     )
+
+
+def with_predictions(noise: Noise, residual: Floats, outcome: Floats, strata: Indices) -> Noise:
+    """A mixed model's outcome holds its predictions, even where the trait itself hardly varies."""
+    if noise.variances is None:
+        return noise
+    squares = (outcome - residual * (outcome @ residual) / (residual @ residual)) ** 2
+    least = np.bincount(strata, squares) / np.bincount(strata) / np.mean(outcome**2)
+    return replace(noise, variances=np.maximum(noise.variances, least[strata], dtype=np.float32))
 
 
 def _local_variances(squares: Floats, strata: Indices) -> Floats | None:

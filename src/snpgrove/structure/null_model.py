@@ -20,15 +20,12 @@ from snpgrove.structure.heritability import (
     lanczos_heritability,
 )
 from snpgrove.structure.mixed import IterativeSolution, decorrelate, solve_iteratively
-from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise
+from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise, with_predictions
 
 # Among unrelated people V⁻¹ shrinks all variants alike, so the exact solution soon adds nothing.
 MOST_EXACT_UNRELATED = 1000
 # A lenient one-sided 10% test: a needless mixed model costs time, a missing one false hits.
 EXCESS_THRESHOLD = 1.28
-# The chi-square above which a trait follows an axis further than the kinship explains. Large loci
-# push a trait along the axes too, so the bar is high, unless risks that differ make it needed.
-FOLLOWS_AXIS = {"identity": 15.0, "logit": 6.6}
 
 
 @dataclass(frozen=True)
@@ -65,7 +62,7 @@ def fit_null_model(
             f"A mixed model needs at least {FEWEST_MARKERS} usable variants for the kinship, "
             f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
         )
-    if background.leaves_axes_to_kinship:
+    if background.related_axes is not None:
         return _exact_mixed_model(_with_axes_restored(model, trait, background), background, runner)
     if options.structure == "auto":
         excess = kinship_excess(kinship, background.spread(runner), model.residual, runner)
@@ -84,8 +81,9 @@ def describe_null_model(model: NullModel, background: Background, options: Optio
         follows = "does not follow" if model.heritability is None else "follows"
         text += f", as the trait {follows} the kinship beyond the axes"
         text += f" (z = {model.kinship_excess:.1f})"
-    elif background.leaves_axes_to_kinship:
-        text += ", with the axes left to the kinship, as the samples are families or lines"
+    elif (count := background.related_axes) is not None:
+        axes = f"the first {count} axes" if count else "the axes left to the kinship"
+        text += f", with {axes}, as the samples are families or lines"
     elif options.structure == "auto":
         text += f", as a kinship needs {FEWEST_MARKERS} usable variants"
     if background.adjusts_heterozygosity:
@@ -105,7 +103,7 @@ def _fixed_effects(trait: Trait, background: Background, options: Options) -> Nu
 
 
 def _with_axes_restored(model: NullModel, trait: Trait, background: Background) -> NullModel:
-    """Only the linear part comes back, so a binary trait keeps the risks that the axes give."""
+    """The residual with its part along any axes that are not fixed effects."""
     held = background.kinship.adjustment.residuals(trait.values)
     along_axes = held - background.adjustment.residuals(held)
     return replace(model, residual=model.residual + along_axes / model.unit)
@@ -115,10 +113,10 @@ def _exact_mixed_model(model: NullModel, background: Background, runner: Runner)
     spectrum = background.decompose(runner)
     degrees = background.kinship.adjustment.degrees_of_freedom
     n_axes = min(LEADING_AXES, degrees // FEWEST_PER_AXIS) * background.leaves_axes_to_kinship
-    limit = FOLLOWS_AXIS["identity" if model.risks is None else "logit"]
-    heritability = exact_heritability(spectrum, model.residual, degrees, n_axes, limit)
+    heritability = exact_heritability(spectrum, model.residual, degrees, n_axes)
     decorrelated = decorrelate(spectrum, heritability, model.residual)
-    return _as_mixed(replace(model, heritability=heritability), decorrelated, background)
+    outcome = decorrelate(spectrum, heritability, decorrelated)
+    return _as_mixed(replace(model, heritability=heritability), decorrelated, outcome, background)
 
 
 def _iterative_mixed_model(model: NullModel, background: Background, runner: Runner) -> NullModel:
@@ -130,12 +128,15 @@ def _iterative_mixed_model(model: NullModel, background: Background, runner: Run
     observed = factor * (decorrelated @ decorrelated) / (decorrelated @ residual)
     solution = replace(solution, ratios=np.maximum(solution.ratios, observed))
     model = replace(model, heritability=heritability, solution=solution)
-    return _as_mixed(model, decorrelated, background)
+    return _as_mixed(model, decorrelated, decorrelated, background)
 
 
-def _as_mixed(model: NullModel, decorrelated: Floats, background: Background) -> NullModel:
+def _as_mixed(
+    model: NullModel, decorrelated: Floats, outcome: Floats, background: Background
+) -> NullModel:
     """The kinship already accounts for some differences in variance; they must not count twice."""
     noise = _noise(decorrelated, background) if model.risks is None else model.noise
+    noise = with_predictions(noise, model.residual, outcome, background.strata)
     return replace(model, structure="mixed", noise=noise)
 
 

@@ -11,7 +11,7 @@ ROUNDS = 10
 
 
 def ancestry_strata(axes: Floats) -> Indices:
-    """A label from 0 for each sample, by k-means on the axes."""
+    """A label from 0 for each sample, by k-means on the axes, each at its own length."""
     count = min(MOST_STRATA, len(axes) // SAMPLES_PER_STRATUM)
     if axes.shape[1] == 0 or count < 2:
         return np.zeros(len(axes), np.int64)

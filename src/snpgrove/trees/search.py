@@ -38,7 +38,8 @@ def _select(search: Any, features: Any, sample: Any, rules: Any, work: Any, node
 def forest_search(
     features: Features, mtry: int, exact: bool, random: np.random.Generator
 ) -> Search:
-    if exact or mtry < NARROWEST_WINDOW or not suits_bits(features):
+    is_scaled = bool((features.factors != 1).any())  # which a window's small nodes cannot allow for
+    if exact or is_scaled or mtry < NARROWEST_WINDOW or not suits_bits(features):
         return _search_without_bits(features, exact)
     order = random.permutation(len(features.sizes))
     return WindowSearch(bit_table(features, np.concatenate([order, order[:mtry]])))
