@@ -12,7 +12,7 @@ from snpgrove.io.source import ArraySource, Genotypes
 from snpgrove.option_checks import check_options
 from snpgrove.structure.ancestry import find_ancestry
 from snpgrove.structure.background import build_background, survey_markers
-from snpgrove.structure.families import background_chooser
+from snpgrove.structure.families import Backgrounds
 from snpgrove.structure.null_model import fit_null_model
 
 
@@ -53,5 +53,6 @@ def null_model(calls, values, **keywords):
     (trait,), ancestry = cohort.traits, find_ancestry(cohort, options, runner)
     markers = survey_markers(cohort, options, runner)
     common = build_background(cohort, trait, ancestry, markers, options)
-    background = background_chooser(common, ancestry.axes.shape[1], markers, options, runner)(trait)
+    backgrounds = Backgrounds.of(common, ancestry.axes.shape[1], markers, options, runner)
+    background = backgrounds.for_trait(trait, runner)
     return background, fit_null_model(trait, background, options, runner)

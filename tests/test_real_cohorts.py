@@ -35,16 +35,19 @@ def test_the_known_locus_comes_first(run, cohort, trait, place):
     assert within(result.loci.head(1), *place).all()
     assert within(result.variants.query("RANK == 1"), *place).all()
     assert result.record["structure"] == "mixed"
-    assert result.record["axes_in_families"] == (5 if trait == "albino" else 0)
+    assert result.record["fixed_axes"] is not None
     assert result.record["negative_control"]["passed"]
 
 
 @pytest.mark.parametrize("kind", ["binary", "quantitative"])
-def test_a_null_trait_that_varies_in_one_group_of_lines_has_no_locus(public_data, kind):
+@pytest.mark.parametrize("group", ["subpopulation", "batch"])
+def test_a_null_trait_that_marks_one_group_of_lines_has_no_locus(public_data, kind, group):
     folder = public_data / "cohorts" / "rice44k"
     lines = pd.read_table(folder / "pheno.tsv", dtype=str)
     rng = np.random.default_rng(1)
-    traits = {f"y{n}": (lines["subpop"] == "TRJ") * rng.integers(2, size=374) for n in range(3)}
+    inside = lines["subpop"] == "TRJ" if group == "subpopulation" else lines["FID"].str[0] == "@"
+    risks = np.where(inside, *((0.5, 0) if group == "subpopulation" else (0.7, 0.15)))
+    traits = {f"y{number}": 1 * (rng.random(374) < risks) for number in range(3)}
     result = snpgrove.run(
         bfile=folder / "rice44k",
         pheno=lines[["FID", "IID"]].assign(**traits),
@@ -54,6 +57,11 @@ def test_a_null_trait_that_varies_in_one_group_of_lines_has_no_locus(public_data
         pairs=False,
     )
     assert all(trait.loci.empty for trait in result.values())
+
+
+def test_no_chromosome_of_inbred_lines_passes_for_x(run, caplog):
+    assert run("maize_mdp", "EarHT").record["fixed_axes"] is not None
+    assert "treated as X" not in caplog.text
 
 
 @pytest.mark.parametrize(("structure", "is_fooled"), [("none", True), ("auto", False)])

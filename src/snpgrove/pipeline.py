@@ -37,7 +37,7 @@ from snpgrove.structure.background import (
     build_background,
     survey_markers,
 )
-from snpgrove.structure.families import background_chooser
+from snpgrove.structure.families import Backgrounds
 from snpgrove.structure.fixed_effects import with_testable_traits
 from snpgrove.structure.null_model import describe_null_model, fit_null_model
 from snpgrove.structure.outliers import without_outliers
@@ -119,13 +119,13 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
 
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
     cohort, runner, controls = study.cohort, study.runner, study.controls
-    for scan in plan_scans(study):
+    for scan, backgrounds in plan_scans(study):
         findings = scan_genome(scan, cohort, runner)
         if findings is None:
             continue
         analysis = analyse(cohort, scan, findings, runner)
-        if (key := scan.background.key) not in controls:
-            check = partial(negative_control, cohort, study.ancestry, scan, runner)
+        if (key := backgrounds.common.key) not in controls:
+            check = partial(negative_control, cohort, study.ancestry, scan, backgrounds, runner)
             controls[key] = runner.stage(f"control-{key}", check)
         level = logging.WARNING if controls[key].passed is False else logging.INFO
         logger.log(level, f"{scan.trait.name}: {controls[key].describe()}")
@@ -143,7 +143,7 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
         )
 
 
-def plan_scans(study: Study) -> Iterator[Scan]:
+def plan_scans(study: Study) -> Iterator[tuple[Scan, Backgrounds]]:
     """Each trait's plan. Those that share a background come together, so that few are held."""
     sharing: dict[str, list[Trait]] = defaultdict(list)
     for trait in study.cohort.traits:
@@ -151,8 +151,9 @@ def plan_scans(study: Study) -> Iterator[Scan]:
     for traits in sharing.values():
         ancestry, markers, options = study.ancestry, study.markers, study.options
         common = build_background(study.cohort, traits[0], ancestry, markers, options)
-        choose = background_chooser(common, ancestry.axes.shape[1], markers, options, study.runner)
-        yield from (_plan(study, trait, choose(trait)) for trait in traits)
+        backgrounds = Backgrounds.of(common, ancestry.axes.shape[1], markers, options, study.runner)
+        for trait in traits:
+            yield _plan(study, trait, backgrounds.for_trait(trait, study.runner)), backgrounds
 
 
 def _plan(study: Study, trait: Trait, background: Background) -> Scan:

@@ -59,7 +59,7 @@ def trait_record(analysis: Analysis, control: Control, pairs: pd.DataFrame) -> d
         "structure": null.structure,
         "trait_link": "identity" if null.binomial_variance is None else "logit",
         "heterozygosity_covariate": scan.background.adjusts_heterozygosity,
-        "axes_in_families": scan.background.related_axes,
+        "fixed_axes": scan.background.fixed_axes,
         "kinship_excess": null.kinship_excess,
         "heritability": None if null.heritability is None else null.heritability.share,
         "exact_mixed_model": null.needs_spectrum,

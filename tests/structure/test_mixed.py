@@ -129,7 +129,8 @@ def test_lines_are_tested_without_the_axes_unless_they_are_asked_for(lines):
     np.testing.assert_allclose(
         scores.information, np.vecdot(calls[:20] @ precision, calls[:20]), 1e-3
     )
-    assert not null_model(calls, values, pcs=2)[0].leaves_axes_to_kinship
+    assert background.fixed_axes == 0
+    assert null_model(calls, values, pcs=2)[0].fixed_axes is None
 
 
 def test_an_environment_that_follows_ancestry_is_still_corrected_in_lines(lines, monkeypatch):
@@ -141,7 +142,7 @@ def test_an_environment_that_follows_ancestry_is_still_corrected_in_lines(lines,
         return scores.values[0, 0] ** 2 / scores.covariance[0, 0, 0]
 
     guarded, fixed = chi_square(), chi_square(pcs=2)
-    monkeypatch.setattr("snpgrove.structure.heritability.FOLLOWS_AXIS", np.inf)
+    monkeypatch.setattr("snpgrove.structure.families.MAIN_CHI_SQUARE", np.inf)
     assert guarded < 1.25 * fixed < chi_square() / 2
 
 

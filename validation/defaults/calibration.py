@@ -57,6 +57,7 @@ KINDS = {
     "kg2504-2%-cases": ("kg2504", rare_cases),
     "mouse-polygenic": ("mouse_hs1940", polygenic),
     "rice-polygenic": ("rice44k", polygenic),
+    "rice-means": ("rice44k", population_means),
     "rice-unequal-variance": ("rice44k", unequal_variance),
     "rice-30%-cases": ("rice44k", common_cases),
 }

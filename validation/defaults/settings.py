@@ -70,7 +70,7 @@ def _scanned(study, changes, count=TRAITS):
         stack.enter_context(one_blas_thread())
         study = replace(study, cohort=cohort, options=replace(study.options, **changes))
         start = time.process_time()
-        found = [assess(scan_genome(scan, cohort, study.runner)) for scan in plan_scans(study)]
+        found = [assess(scan_genome(scan, cohort, study.runner)) for scan, _ in plan_scans(study)]
     seconds = (time.process_time() - start) / count
     return [pd.DataFrame(columns).set_index("number") for columns in found], seconds
 

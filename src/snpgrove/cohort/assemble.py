@@ -60,9 +60,10 @@ def load_cohort(
     for reason, count in dropped["REASON"].value_counts().items():
         logger.info("%s removed %d samples.", reason, count)
     source = _joined_source(parts, kept, genome.order, options)
+    chromosomes = f"{len(genome.keys)} chromosome" + "s" * (len(genome.keys) > 1)
     logger.info(
-        "The cohort has %d samples and %d variants on %d chromosomes, as %s.",
-        *(source.n_samples, source.n_variants, len(genome.keys)),
+        "The cohort has %d samples and %d variants on %s, as %s.",
+        *(source.n_samples, source.n_variants, chromosomes),
         "dosages" if source.has_dosages else "hard calls",
     )
     return Cohort(

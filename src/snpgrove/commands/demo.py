@@ -9,7 +9,7 @@ from snpgrove.option_checks import check_options
 
 
 @click.command("demo")
-@click.option("--out", metavar="PREFIX", required=True, help="Prefix of the files written.")
+@click.option("--out", metavar="PREFIX", default="demo", help="Prefix of the files written. [demo]")
 @flags("seed", "threads")
 def command(out: str, **running: str | None) -> None:
     """Analyse a small simulated cohort with known truth. It needs no files.

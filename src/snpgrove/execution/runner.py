@@ -141,7 +141,9 @@ class Runner:
         if self._share.number:
             logger.info(f"This job saved {len(names)} of the {len(tasks)} parts of {name}.")
         else:
-            logger.info(f"Ready for --part I/N: {name} has {len(tasks)} parts.")
+            logger.info(
+                f"Ready for --part I/N, with any N: {name} has {len(tasks)} parts to share."
+            )
         return None
 
     def _claim(self, name: str) -> None:

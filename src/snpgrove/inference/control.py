@@ -17,6 +17,7 @@ from snpgrove.scan.plan import Scan, plan_regions, plan_scan
 from snpgrove.scan.screened import scan_region
 from snpgrove.structure.ancestry import SIGNIFICANCE, Ancestry
 from snpgrove.structure.background import Background
+from snpgrove.structure.families import Backgrounds
 from snpgrove.structure.null_model import fit_null_model
 
 MOST_SCORED = 3000
@@ -53,9 +54,11 @@ class Control:
         return {name: value for name, value in vars(self).items() if name != "p_values"}
 
 
-def negative_control(cohort: Cohort, ancestry: Ancestry, scan: Scan, runner: Runner) -> Control:
+def negative_control(
+    cohort: Cohort, ancestry: Ancestry, scan: Scan, backgrounds: Backgrounds, runner: Runner
+) -> Control:
     """It depends on the trait's samples and covariates, and never on its values."""
-    background = scan.background
+    background = backgrounds.common
     options = replace(scan.options, trait_link=None, class_weights=(), cutoff=())
     scored, causal = _divide_genome(background, cohort.scanned)
     if len(scored) < FEWEST_SCORED:
@@ -68,6 +71,7 @@ def negative_control(cohort: Cohort, ancestry: Ancestry, scan: Scan, runner: Run
     is_real = ancestry.tw_p_values[:1] < SIGNIFICANCE
     values = _simulate(background, causal, ancestry.leading_axes[scan.trait.samples, :1] @ is_real)
     trait = replace(scan.trait, name="the negative control", binary=False, values=values)
+    background = backgrounds.for_trait(trait, runner)
     null = fit_null_model(trait, background, options, runner)
     control = plan_scan(trait, background, null, scan.subsets, options, len(scored), MOST_SCORED)
     regions = plan_regions(cohort, background, scored)

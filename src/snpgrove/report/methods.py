@@ -7,6 +7,7 @@ from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, listed
 from snpgrove.scan.screen import PASSING_SHARE
 from snpgrove.structure.ancestry import LEADING_AXES
+from snpgrove.structure.heritability import MOST_HERITABILITY
 from snpgrove.structure.local_model import NEGLIGIBLE_MISSING
 
 Record = dict[str, Any]
@@ -75,8 +76,18 @@ def _ancestry(run: Record, trait: Record) -> Iterator[str]:
 
 def _adjustment(run: Record, trait: Record) -> Iterator[str]:
     options, ancestry = run["options"], run["ancestry"]
-    count = trait["axes_in_families"]
-    terms = [f"the first {count} axes" if count else "the ancestry axes"] * (ancestry["axes"] > 0)
+    terms = ["the ancestry axes"] * (ancestry["axes"] > 0)
+    if trait["fixed_axes"] == 0:
+        terms = []
+        yield (
+            "As the samples were families or lines, and the trait followed no axis further than "
+            "the kinship explained, the tests left the axes to the kinship."
+        )
+        if options["adjust"] == "both":
+            yield "For the trees, genotypes were adjusted for the axes (Zhao et al. 2012)."
+    elif trait["fixed_axes"] not in (None, ancestry["axes"]):
+        terms = [f"the first {trait['fixed_axes']} axes"]
+        yield "As the samples were families or lines, the later axes were left to the kinship."
     terms += ["indicators of these groups"] * (len(ancestry["covariates"]) > ancestry["axes"])
     terms += ["genome-wide heterozygosity"] * trait["heterozygosity_covariate"]
     terms += [f"the covariates {', '.join(trait['covariates'])}"] * bool(trait["covariates"])
@@ -97,16 +108,12 @@ def _adjustment(run: Record, trait: Record) -> Iterator[str]:
 
 def _polygenic(run: Record, trait: Record) -> Iterator[str]:
     if trait["heritability"] is not None:
+        capped = ", the most allowed" * (trait["heritability"] == MOST_HERITABILITY)
         yield (
             "A linear mixed model allowed for relatedness and polygenic background, with the "
             "tested chromosome or window left out of the kinship, which explained "
-            f"{trait['heritability']:.0%} of the remaining variance."
+            f"{trait['heritability']:.0%} of the remaining variance{capped}."
         )
-        if trait["axes_in_families"] == 0:
-            yield (
-                "As the samples were families or lines, the tests left the axes to the kinship, "
-                "except for any that the trait followed further than the kinship explained."
-            )
         if trait["exact_mixed_model"]:
             yield (
                 "For the tests, this model also predicted the missing calls of variants that "

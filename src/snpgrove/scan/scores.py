@@ -28,7 +28,7 @@ class Scores:
     codings: Floats  # (2, variants, samples), adjusted
     values: Floats
     covariance: Floats  # allowing for relatives and for unequal noise
-    noise_products: Floats  # the codings' inner products, weighted by relative noise variance
+    noise_products: Floats  # the codings' inner products, scaled for unequal noise
     information: Floats  # a'V⁻¹a of the additive column a
     relative_noise: Floats  # the noise variance where that column varies, over the mean
     explained: Mask  # the covariates leave nothing of the variant

@@ -52,16 +52,12 @@ class Background:
     kinship: Kinship  # its adjustment holds the fixed effects of the tests
     x_fixed_effects: Adjustment
     groups: Groups
-    related_axes: int | None = None  # in families and lines, the axes that stay fixed effects
+    fixed_axes: int | None = None  # in families and lines, how many are fixed effects
     _known: dict[str, Any] = field(default_factory=dict, init=False)
 
     @property
     def is_male(self) -> Mask:
         return self.sexes[:, 0] > 0
-
-    @property
-    def leaves_axes_to_kinship(self) -> bool:
-        return self.related_axes == 0
 
     @property
     def spectrum(self) -> Spectrum:

@@ -1,15 +1,16 @@
 """Restricted maximum likelihood for V = I + ratio × K, from the spectrum or from Lanczos steps."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Mask, random_stream
+from snpgrove.arrays import Floats, random_stream
 from snpgrove.execution.runner import Runner
 from snpgrove.structure.kinship import Kinship, Spectrum
 
 # Stopping short of 1 keeps V well conditioned when lines are duplicated.
-HERITABILITIES = np.linspace(0, 0.95, 96)
+MOST_HERITABILITY = 0.95
+HERITABILITIES = np.linspace(0, MOST_HERITABILITY, 96)
 FEWEST_MARKERS = 100
 # Families and lines spread the kinship's eigenvalues by more than this, relative to their mean.
 RELATED_SPREAD = 1.3
@@ -17,19 +18,16 @@ PROBES = 15
 ENOUGH_SAMPLES = 6000
 FEWEST_STEPS, MOST_STEPS = 3, 40
 AGREEMENT = 0.035
-# Large loci push a trait along the axes too, so the bar is high: p = 0.0001.
-FOLLOWS_AXIS = 15.0
 
 
 @dataclass(frozen=True)
 class Heritability:
     share: float  # of the variance that the fixed effects leave
     ratio: float
-    raised: Floats | float = 0.0  # variance of their own along some of the kinship's eigenvectors
 
     def variances(self, spectrum: Spectrum) -> Floats:
         """The eigenvalues of V."""
-        return 1 + self.ratio * spectrum.values + self.raised
+        return 1 + self.ratio * spectrum.values
 
 
 @dataclass(frozen=True)
@@ -52,29 +50,30 @@ class _Measure:
     weights: Floats
 
 
-def exact_heritability(
-    spectrum: Spectrum, residual: Floats, degrees: int, n_axes: int = 0
-) -> Heritability:
-    """`n_axes` leading eigenvectors stand for ancestry axes that the residual still holds.
-
-    An environment that differs by ancestry can put more of the trait on one than any heritability
-    explains. Above a chi-square of FOLLOWS_AXIS it gets a variance of its own, like a fixed effect.
-    """
+def exact_heritability(spectrum: Spectrum, residual: Floats, degrees: int) -> Heritability:
     squares = (residual @ spectrum.vectors) ** 2
-    is_axis = np.arange(len(squares)) >= len(squares) - n_axes
+    trace = _Measure(spectrum.values, np.ones(len(residual)))
+    return _maximise(_Measure(spectrum.values, squares), trace, degrees)
 
-    def estimate(ignored: Mask) -> tuple[Heritability, Floats]:
-        """Also each square over the noise variance."""
-        values, left = spectrum.values[~ignored], degrees - int(ignored.sum())
-        trait, trace = _Measure(values, squares[~ignored]), _Measure(values, np.ones(len(values)))
-        found = _maximise(trait, trace, left)
-        return found, squares * left / np.sum((squares / found.variances(spectrum))[~ignored])
 
-    within, shown = estimate(is_axis)
-    is_followed = is_axis & (shown > FOLLOWS_AXIS * within.variances(spectrum))
-    found, shown = estimate(is_followed)
-    excess = np.maximum(shown - found.variances(spectrum), 0)
-    return replace(found, raised=np.where(is_followed, excess, 0))
+def column_chi_squares(
+    spectrum: Spectrum, residual: Floats, columns: Floats, degrees: int
+) -> Floats:
+    """A score test of each row of `columns`, which like the residual are adjusted.
+
+    V is estimated with all of them as fixed effects, which leaves `degrees`. Otherwise a large
+    effect would pass for heritability, and hide itself.
+    """
+    rotated = np.vstack([columns, residual / np.linalg.norm(residual)]) @ spectrum.vectors
+    ridge = 1e-9 * np.eye(len(rotated))  # covariates may leave nothing of a column
+    fits = []
+    for ratio in HERITABILITIES / (1 - HERITABILITIES) / spectrum.values.mean():
+        variances = 1 + ratio * spectrum.values
+        products = rotated / variances @ rotated.T + ridge
+        *fixed, rest = np.diag(np.linalg.cholesky(products)) ** 2
+        deviance = np.log(np.append(variances, fixed)).sum() + degrees * np.log(rest)
+        fits.append((deviance, products[-1, :-1] ** 2 / np.diag(products)[:-1] * degrees / rest))
+    return min(fits, key=lambda fit: fit[0])[1]
 
 
 def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> Heritability:

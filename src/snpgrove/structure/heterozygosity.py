@@ -17,6 +17,7 @@ from snpgrove.structure.adjustment import Adjustment
 logger = logging.getLogger(__name__)
 
 HALVES_AGREE_Z = 3.0
+INBRED_RATE = 0.05
 # PLINK numbers X, Y, XY and MT on from the last autosome, whatever the species.
 LAST_CHROMOSOMES = 4
 CHROMOSOME_VARIANTS = 500
@@ -33,6 +34,10 @@ class Heterozygosity:
     on_x: Mask  # for each variant: named X, or inherited like it
     haploid: Mask  # for each sample, on those variants
 
+    @property
+    def is_inbred(self) -> bool:
+        return _is_inbred(self.halves)
+
     def covariate(self, samples: Indices, adjustment: Adjustment) -> Floats | None:
         """The overall rate, if samples differ in it genome-wide and not only locus by locus."""
         first, second = adjustment.residuals(self.halves[:, samples])
@@ -44,8 +49,9 @@ class Heterozygosity:
 def survey_heterozygosity(cohort: Cohort, markers: Indices, runner: Runner) -> Heterozygosity:
     source, on_x = cohort.source, cohort.on_x.copy()
     halves = np.array([_rates(source, half, runner) for half in np.array_split(markers, 2)])
-    last = cohort.chromosomes[-1]
-    for code in range(max(1, last + 1 - LAST_CHROMOSOMES), last + 1):
+    # In lines, any chromosome is homozygous in many samples.
+    last, count = cohort.chromosomes[-1], 0 if _is_inbred(halves) else LAST_CHROMOSOMES
+    for code in range(max(1, last + 1 - count), last + 1):
         members = cohort.chromosomes == code
         if on_x[members].any() or _span(cohort, members) < LEAST_SPAN:
             continue
@@ -54,6 +60,10 @@ def survey_heterozygosity(cohort: Cohort, markers: Indices, runner: Runner) -> H
             name = cohort.variants["CHROM"].iloc[members.argmax()]
             logger.info(f"Chromosome {name} is treated as X, as many samples are haploid on it.")
     return Heterozygosity(halves, on_x, _haploid(_rates(source, _spread(on_x), runner)))
+
+
+def _is_inbred(halves: Floats) -> bool:
+    return bool(np.median(halves) < INBRED_RATE)
 
 
 def _span(cohort: Cohort, members: Mask) -> float:

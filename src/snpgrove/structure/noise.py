@@ -16,7 +16,9 @@ POINTS_PER_TAIL = 16
 class Noise:
     """Sample i's residual is scales[i] times a draw from the distribution of its class."""
 
-    variances: Floats | None  # float32, relative to their mean; None when they are equal
+    variances: (
+        Floats | None
+    )  # float32, relative to the mean residual square; None when they are equal
     scales: Floats  # float32
     classes: Indices
     points: Floats  # (classes, points), with mean 0

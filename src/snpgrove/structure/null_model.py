@@ -9,11 +9,11 @@ from snpgrove.cohort.model import Trait
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.options import Options
-from snpgrove.structure.ancestry import FEWEST_PER_AXIS, LEADING_AXES
 from snpgrove.structure.background import Background
 from snpgrove.structure.fixed_effects import fit_fixed_effects
 from snpgrove.structure.heritability import (
     FEWEST_MARKERS,
+    MOST_HERITABILITY,
     Heritability,
     exact_heritability,
     kinship_excess,
@@ -62,7 +62,7 @@ def fit_null_model(
             f"A mixed model needs at least {FEWEST_MARKERS} usable variants for the kinship, "
             f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
         )
-    if background.related_axes is not None:
+    if background.fixed_axes is not None:
         return _exact_mixed_model(_with_axes_restored(model, trait, background), background, runner)
     if options.structure == "auto":
         excess = kinship_excess(kinship, background.spread(runner), model.residual, runner)
@@ -81,15 +81,15 @@ def describe_null_model(model: NullModel, background: Background, options: Optio
         follows = "does not follow" if model.heritability is None else "follows"
         text += f", as the trait {follows} the kinship beyond the axes"
         text += f" (z = {model.kinship_excess:.1f})"
-    elif (count := background.related_axes) is not None:
-        axes = f"the first {count} axes" if count else "the axes left to the kinship"
-        text += f", with {axes}, as the samples are families or lines"
+    elif (count := background.fixed_axes) is not None:
+        text += f", as the samples are families or lines (axes kept as fixed effects: {count})"
     elif options.structure == "auto":
         text += f", as a kinship needs {FEWEST_MARKERS} usable variants"
     if background.adjusts_heterozygosity:
         text += "; genome-wide heterozygosity is a covariate, as samples differ in it"
     if model.heritability is not None:
         text += f"; the kinship explains {model.heritability.share:.0%} of the remaining variance"
+        text += ", the most allowed" * (model.heritability.share == MOST_HERITABILITY)
     if model.binomial_variance is None and model.noise.variances is not None:
         text += "; the tests allow for variance that differs between groups of samples"
     return text + "."
@@ -112,8 +112,7 @@ def _with_axes_restored(model: NullModel, trait: Trait, background: Background) 
 def _exact_mixed_model(model: NullModel, background: Background, runner: Runner) -> NullModel:
     spectrum = background.decompose(runner)
     degrees = background.kinship.adjustment.degrees_of_freedom
-    n_axes = min(LEADING_AXES, degrees // FEWEST_PER_AXIS) * background.leaves_axes_to_kinship
-    heritability = exact_heritability(spectrum, model.residual, degrees, n_axes)
+    heritability = exact_heritability(spectrum, model.residual, degrees)
     decorrelated = decorrelate(spectrum, heritability, model.residual)
     outcome = decorrelate(spectrum, heritability, decorrelated)
     return _as_mixed(replace(model, heritability=heritability), decorrelated, outcome, background)
