@@ -13,7 +13,9 @@ from snpgrove.thin_products import row_products
 
 # Sums of squares that the adjustment must leave. One odd genotype gives about 1.
 LEAST_ADDITIVE = 1e-3
-LEAST_DOMINANCE = 0.5
+# One or two stray heterozygotes among inbred lines can show nothing, yet a second test would cost
+# the variant a factor of two. A lone rare homozygote gives over 3.
+TESTED_DOMINANCE = 2.5
 # A variant that the covariates explain keeps this much rounding noise for each sample.
 ROUNDING = 1e-9
 # Below this chi-square the normal tail is close enough, and most variants are below it.
@@ -71,7 +73,7 @@ def score_block(block: Array, model: LocalModel) -> Scores:
     explained = is_explained(plain[:, 0, 0], block.shape[1])
     plain_root = _root(plain)
     has_dominance = ~explained & (
-        plain_root[:, 1, 1] ** 2 > LEAST_DOMINANCE + 1e-5 * plain[:, 1, 1]
+        plain_root[:, 1, 1] ** 2 > TESTED_DOMINANCE + 1e-5 * plain[:, 1, 1]
     )
     noisy_root = plain_root
     if (variances := model.null.noise.variances) is not None:
