@@ -21,12 +21,12 @@ from snpgrove.structure.kinship import MOST_MARKERS
 from snpgrove.structure.markers import MARKER_CELLS, MARKER_LIMITS
 
 # Seconds for each genotype that a stage visits.
-ANCESTRY_RATE = 28e-9
-SCAN_RATE = 9e-9
-MIXED_RATE = 60e-9
+ANCESTRY_RATE = 22e-9
+SCAN_RATE = 5e-9
+MIXED_RATE = 25e-9
 TREE_RATES = {"gbm": 0.2e-9, "rf": 10e-9}  # in one tree, among the variants tried at a node
 SECONDS_TO_START = 2.0
-SECONDS_PER_COLUMN = 12e-6  # to test a variant or decoy, however few the samples
+SECONDS_PER_COLUMN = 8e-6  # to test a variant or decoy, however few the samples
 SECONDS_PER_ROW = 6e-6
 SERIAL_STAGE = "Tables and reports"
 TYPICAL_TREES = 500
