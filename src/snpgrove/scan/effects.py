@@ -5,6 +5,7 @@ from scipy.special import expit, logit
 
 from snpgrove.arrays import Floats
 from snpgrove.scan.scores import Scores
+from snpgrove.thin_products import row_products
 
 # One Newton step from zero can be far from the log odds, so a notable effect is solved for.
 SOLVE_ABOVE = 4.0
@@ -21,12 +22,20 @@ def additive_effects(scores: Scores) -> tuple[Floats, Floats]:
         degrees = model.fixed_effects.degrees_of_freedom
         unexplained = np.maximum(model.dispersion * degrees - score**2 / information, 0)
         return unit * score / information, unit * np.sqrt(unexplained / (degrees - 1) / information)
-    slope = unit / (information * scores.relative_noise * np.mean(risks * (1 - risks)))
+    slope = unit / (information * _binomial_variances(scores.codings[0], risks))
     beta, error = slope * score, slope * np.sqrt(scores.covariance[:, 0, 0])
     chosen = np.flatnonzero(~scores.explained & (beta**2 > SOLVE_ABOVE * error**2))
     beta[chosen], growth = _solve_log_odds(scores.codings[0, chosen], risks, beta[chosen])
     error[chosen] *= growth
     return beta, error
+
+
+def _binomial_variances(columns: Floats, risks: Floats) -> Floats:
+    """The mean binomial variance of the samples in which each column varies."""
+    variances = risks * (1 - risks)
+    weights = np.array([variances + 1e-4 * variances.mean(), np.ones(len(risks))], np.float32)
+    weighted, plain = np.maximum(row_products(weights, columns**2), 1e-30)
+    return weighted / plain
 
 
 def _solve_log_odds(columns: Floats, risks: Floats, first_steps: Floats) -> tuple[Floats, Floats]:

@@ -32,7 +32,6 @@ class Scores:
     covariance: Floats  # allowing for relatives and for unequal noise
     noise_products: Floats  # the codings' inner products, scaled for unequal noise
     information: Floats  # a'V⁻¹a of the additive column a
-    relative_noise: Floats  # the noise variance where that column varies, over the mean
     explained: Mask  # the covariates leave nothing of the variant
     has_dominance: Mask  # it has a second degree of freedom
 
@@ -80,8 +79,8 @@ def score_block(block: Array, model: LocalModel) -> Scores:
         # Where covariates predict the trait perfectly, a variant would otherwise have no variance.
         noisy_root = _root(inner_products(codings, variances) + 1e-4 * plain)
     ratios = _kinship_ratios(tested, plain_root, has_dominance, model)
-    relative_noise = (noisy_root[:, 0, 0] / plain_root[:, 0, 0]) ** 2
     if variances is not None and tested is not codings:
+        relative_noise = (noisy_root[:, 0, 0] / plain_root[:, 0, 0]) ** 2
         # A variant's part along the axes may lie in noisier samples than the rest of it does.
         whole = inner_products(tested, variances)[:, 0, 0] / (squared_lengths(tested[0]) + 1e-12)
         noisy_root = noisy_root * np.sqrt(np.maximum(whole / relative_noise, 1))[:, None, None]
@@ -93,7 +92,6 @@ def score_block(block: Array, model: LocalModel) -> Scores:
         covariance=model.dispersion * noisy_root @ ratios @ noisy_root.mT,
         noise_products=noisy_root @ noisy_root.mT,
         information=plain_root[:, 0, 0] ** 2 * ratios[:, 0, 0],
-        relative_noise=relative_noise,
         explained=explained,
         has_dominance=has_dominance,
     )

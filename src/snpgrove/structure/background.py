@@ -22,7 +22,7 @@ from snpgrove.structure.heterozygosity import Heterozygosity, survey_heterozygos
 from snpgrove.structure.kinship import MOST_MARKERS, Kinship, Spectrum
 from snpgrove.structure.relatives import Relatives, find_relatives
 from snpgrove.structure.solver import Solver
-from snpgrove.structure.strata import ancestry_strata
+from snpgrove.structure.strata import ancestry_neighbourhoods, ancestry_strata
 
 Value = TypeVar("Value")
 
@@ -49,6 +49,7 @@ class Background:
     x_adjustment: Adjustment  # also for sex, as recorded or as X shows it
     adjusts_heterozygosity: bool
     strata: Indices
+    neighbourhoods: Indices
     kinship: Kinship  # its adjustment holds the fixed effects of the tests
     x_fixed_effects: Adjustment
     groups: Groups
@@ -118,10 +119,9 @@ def build_background(
     covariates = np.column_stack([covariates, *rates])
     sexes = _sexes(cohort, markers.heterozygosity)[trait.samples]
     adjustment, x_adjustment = adjustments(covariates, sexes)
+    axes = ancestry.axes[trait.samples] * ancestry.lengths
     # Males' genotypes vary more on X, so it matters there whether their trait does too.
-    strata = 2 * ancestry_strata(ancestry.axes[trait.samples] * ancestry.lengths) + (
-        sexes[:, 0] > 0
-    )
+    strata = 2 * ancestry_strata(axes) + (sexes[:, 0] > 0)
     return Background(
         key=background_key(trait),
         source=source,
@@ -131,6 +131,7 @@ def build_background(
         x_adjustment=x_adjustment,
         adjusts_heterozygosity=bool(rates),
         strata=np.unique(strata, return_inverse=True)[1],
+        neighbourhoods=ancestry_neighbourhoods(axes),
         kinship=Kinship(source, adjustment, markers.variants),
         x_fixed_effects=x_adjustment,
         groups=chromosome_groups(cohort.chromosomes, markers.variants),

@@ -3,11 +3,16 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from snpgrove.arrays import Floats, Indices
 
 UNEQUAL_VARIANCE_P = 0.05
+# Added to a relative variance, so that samples which should not vary get a bounded weight.
+VARIANCE_OFFSET = 0.2
+# Of its expected variance, what a quiet neighbourhood keeps. The margin covers a shifted mean,
+# which usually comes with the noise.
+LEAST_LOCAL_SHARE = 0.75
 RISK_CLASSES = 12
 POINTS_PER_TAIL = 16
 
@@ -16,9 +21,9 @@ POINTS_PER_TAIL = 16
 class Noise:
     """Sample i's residual is scales[i] times a draw from the distribution of its class."""
 
-    variances: (
-        Floats | None
-    )  # float32, relative to the mean residual square; None when they are equal
+    # float32, relative to the mean residual square; None when they are equal. Tests use these,
+    # and they may depart from what the distributions give.
+    variances: Floats | None
     scales: Floats  # float32
     classes: Indices
     points: Floats  # (classes, points), with mean 0
@@ -71,6 +76,41 @@ def with_predictions(noise: Noise, residual: Floats, outcome: Floats, strata: In
     squares = (outcome - residual * (outcome @ residual) / (residual @ residual)) ** 2
     least = np.bincount(strata, squares) / np.bincount(strata) / np.mean(outcome**2)
     return replace(noise, variances=np.maximum(noise.variances, least[strata], dtype=np.float32))
+
+
+def with_neighbourhoods(noise: Noise, residual: Floats, neighbourhoods: Indices) -> Noise:
+    """Give small groups of samples their own variances, if some are noisier than expected.
+
+    Admixed samples are such groups. Neither strata nor a regression on the axes can single them
+    out, yet they carry nearly all the evidence on a variant that is fixed within populations.
+    """
+    expected = np.ones(len(residual)) if noise.variances is None else noise.variances
+    relative = residual / np.sqrt(np.mean(residual**2))
+    # Levene's test: in squares, a few outliers would drown the differences between groups.
+    excess = (np.abs(relative) - _mean_sizes(noise)) / np.sqrt(expected + VARIANCE_OFFSET)
+    if not _means_differ(excess, neighbourhoods):
+        return noise
+    sizes = np.bincount(neighbourhoods)[neighbourhoods]
+    local = (np.bincount(neighbourhoods, relative**2)[neighbourhoods] + expected) / (sizes + 1)
+    least = LEAST_LOCAL_SHARE * expected
+    return replace(noise, variances=np.maximum(least, local, dtype=np.float32))
+
+
+def _mean_sizes(noise: Noise) -> Floats:
+    """Each residual's expected absolute value, relative to the root of their mean square."""
+    sizes, squares = (np.vecdot(noise.chances, np.abs(noise.points) ** n) for n in (1, 2))
+    mean_square = np.mean(noise.scales**2 * squares[noise.classes])
+    return noise.scales * sizes[noise.classes] / np.sqrt(mean_square)
+
+
+def _means_differ(values: Floats, groups: Indices) -> bool:
+    sizes, values = np.bincount(groups), values - values.mean()
+    between = np.sum(np.bincount(groups, values) ** 2 / sizes)
+    among, within = len(sizes) - 1, len(values) - len(sizes)
+    if min(among, within) < 1:
+        return False
+    ratio = between / among / max((values @ values - between) / within, 1e-12)
+    return bool(fdtrc(among, within, ratio) < UNEQUAL_VARIANCE_P)
 
 
 def _local_variances(squares: Floats, strata: Indices) -> Floats | None:

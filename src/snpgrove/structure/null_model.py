@@ -20,7 +20,13 @@ from snpgrove.structure.heritability import (
     lanczos_heritability,
 )
 from snpgrove.structure.mixed import IterativeSolution, decorrelate, solve_iteratively
-from snpgrove.structure.noise import Noise, binary_noise, quantitative_noise, with_predictions
+from snpgrove.structure.noise import (
+    Noise,
+    binary_noise,
+    quantitative_noise,
+    with_neighbourhoods,
+    with_predictions,
+)
 
 # Among unrelated people V⁻¹ shrinks all variants alike, so the exact solution soon adds nothing.
 MOST_EXACT_UNRELATED = 1000
@@ -98,7 +104,7 @@ def describe_null_model(model: NullModel, background: Background, options: Optio
 def _fixed_effects(trait: Trait, background: Background, options: Options) -> NullModel:
     residual, risks = fit_fixed_effects(trait, background.adjustment, options)
     unit = float(residual.std())
-    noise = _noise(residual / unit, background) if risks is None else binary_noise(risks)
+    noise = _noise(residual / unit, risks, background)
     return NullModel(options.structure, residual / unit, unit, risks, noise)
 
 
@@ -134,13 +140,16 @@ def _as_mixed(
     model: NullModel, decorrelated: Floats, outcome: Floats, background: Background
 ) -> NullModel:
     """The kinship already accounts for some differences in variance; they must not count twice."""
-    noise = _noise(decorrelated, background) if model.risks is None else model.noise
+    noise = _noise(decorrelated, model.risks, background)
     noise = with_predictions(noise, model.residual, outcome, background.strata)
     return replace(model, structure="mixed", noise=noise)
 
 
-def _noise(residual: Floats, background: Background) -> Noise:
-    """Fitting shrinks the residuals of samples with high leverage, which is undone here."""
+def _noise(residual: Floats, risks: Floats | None, background: Background) -> Noise:
+    if risks is not None:
+        return with_neighbourhoods(binary_noise(risks), residual, background.neighbourhoods)
+    # Fitting shrinks the residuals of samples with high leverage, which is undone here.
     design = background.kinship.adjustment.design
-    kept = np.maximum(1 - np.vecdot(design, design), 0.05)
-    return quantitative_noise(residual / np.sqrt(kept), background.strata)
+    residual = residual / np.sqrt(np.maximum(1 - np.vecdot(design, design), 0.05))
+    noise = quantitative_noise(residual, background.strata)
+    return with_neighbourhoods(noise, residual, background.neighbourhoods)
