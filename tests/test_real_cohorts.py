@@ -40,13 +40,14 @@ def test_the_known_locus_comes_first(run, cohort, trait, place):
 
 
 @pytest.mark.parametrize("kind", ["binary", "quantitative"])
-@pytest.mark.parametrize("group", ["subpopulation", "batch"])
+@pytest.mark.parametrize("group", ["TRJ", "ADMIX", "batch"])
 def test_a_null_trait_that_marks_one_group_of_lines_has_no_locus(public_data, kind, group):
     folder = public_data / "cohorts" / "rice44k"
     lines = pd.read_table(folder / "pheno.tsv", dtype=str)
     rng = np.random.default_rng(1)
-    inside = lines["subpop"] == "TRJ" if group == "subpopulation" else lines["FID"].str[0] == "@"
-    risks = np.where(inside, *((0.5, 0) if group == "subpopulation" else (0.7, 0.15)))
+    risks = 0.5 * (lines["subpop"] == group)
+    if group == "batch":
+        risks = np.where(lines["FID"].str[0] == "@", 0.7, 0.15)
     traits = {f"y{number}": 1 * (rng.random(374) < risks) for number in range(3)}
     result = snpgrove.run(
         bfile=folder / "rice44k",

@@ -28,6 +28,7 @@ from snpgrove.results import Result, TraitResult
 from snpgrove.scan.any_learner import learner_options
 from snpgrove.scan.genome import scan_genome
 from snpgrove.scan.plan import Scan, plan_scan, plan_subsets
+from snpgrove.scan.stretches import plan_stretches
 from snpgrove.session import open_session
 from snpgrove.structure.ancestry import Ancestry, find_ancestry
 from snpgrove.structure.background import (
@@ -138,7 +139,7 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
             loci=loci if study.genes is None else study.genes.annotate(loci),
             pairs=pairs,
             dropped_samples=pd.concat([cohort.dropped_samples, scan.trait.dropped_samples]),
-            record=trait_record(analysis, controls[key], pairs),
+            record=trait_record(cohort, analysis, controls[key], pairs),
             evidence=gather_evidence(cohort, study.ancestry, analysis, controls[key], study.genes),
         )
 
@@ -163,8 +164,12 @@ def _plan(study: Study, trait: Trait, background: Background) -> Scan:
     if null.needs_spectrum:
         background.decompose(runner)
     logger.info(f"{trait.name}: {describe_null_model(null, background, options)}")
+    divide = partial(plan_stretches, study.cohort, trait, background, null, options, runner)
+    stretches = runner.stage(f"stretches-{trait.name}", divide)
+    if names := ", ".join(study.cohort.variants["ID"].iloc[stretches.cofactors]):
+        logger.info(f"{trait.name}: large loci that are covariates for unlinked variants: {names}.")
     scan = plan_scan(trait, background, null, study.subsets, options, len(study.cohort.scanned))
-    return replace(scan, learner=study.learner)
+    return replace(scan, stretches=stretches, learner=study.learner)
 
 
 def _overall_results(

@@ -48,7 +48,9 @@ def run_record(
     }
 
 
-def trait_record(analysis: Analysis, control: Control, pairs: pd.DataFrame) -> dict[str, Any]:
+def trait_record(
+    cohort: Cohort, analysis: Analysis, control: Control, pairs: pd.DataFrame
+) -> dict[str, Any]:
     scan, findings = analysis.scan, analysis.findings
     trait, null = scan.trait, scan.null
     return {
@@ -63,6 +65,7 @@ def trait_record(analysis: Analysis, control: Control, pairs: pd.DataFrame) -> d
         "kinship_excess": null.kinship_excess,
         "heritability": None if null.heritability is None else null.heritability.share,
         "exact_mixed_model": null.needs_spectrum,
+        "cofactors": cohort.variants["ID"].iloc[scan.stretches.cofactors].tolist(),
         "maf_correction": "decoy" if uses_decoys(scan.options) else scan.options.maf_correction,
         "decoys": len(findings.decoys.get("importance", ())),
         "model": _model_settings(scan, len(analysis.assessed["number"])),

@@ -10,6 +10,7 @@ from snpgrove.structure.heritability import HERITABILITIES, lanczos_heritability
 from snpgrove.structure.kinship import Kinship
 from snpgrove.structure.local_model import local_model
 from snpgrove.structure.mixed import solve_iteratively
+from snpgrove.structure.null_model import with_cofactors
 from snpgrove.structure.solver import TOLERANCE
 from tests.small_cohorts import null_model, siblings, strangers
 
@@ -37,15 +38,23 @@ def first_group_covariance(calls, null):
     return np.eye(300) + null.heritability.ratio * dense_kinship(calls[200:])
 
 
-def test_heritability_maximises_the_restricted_likelihood(families):
-    calls, values, background, null = families
-    design, kinship = background.adjustment.design, dense_kinship(calls)
+def given_cofactors(families, count):
+    """The null model with the last variants as cofactors, and its whole design."""
+    calls, _, background, null = families
+    rows = background.adjustment.residuals(calls[800 - count :]).astype(np.float32)
+    return with_cofactors(null, rows, background), np.hstack([background.adjustment.design, rows.T])
+
+
+@pytest.mark.parametrize("count", [0, 25])
+def test_heritability_maximises_the_restricted_likelihood(families, count):
+    calls, values, *_ = families
+    (null, design), kinship = given_cofactors(families, count), dense_kinship(calls)
 
     def deviance(ratio):
         covariance = np.eye(300) + ratio * kinship
         fixed = np.linalg.slogdet(design.T @ np.linalg.solve(covariance, design))[1]
         squares = values @ dense_precision(covariance, design) @ values
-        return np.linalg.slogdet(covariance)[1] + fixed + 297 * np.log(squares)
+        return np.linalg.slogdet(covariance)[1] + fixed + (297 - count) * np.log(squares)
 
     ratio = null.heritability.ratio
     assert deviance(ratio) < min(deviance(0.9 * ratio), deviance(1.1 * ratio))
@@ -58,9 +67,11 @@ def test_lanczos_steps_find_nearly_the_same_heritability(families):
     assert estimate.share == pytest.approx(null.heritability.share, abs=0.07)
 
 
-def test_exact_scores_are_generalised_least_squares_without_the_own_chromosome(families):
-    calls, _, background, null = families
-    precision = dense_precision(first_group_covariance(calls, null), background.adjustment.design)
+@pytest.mark.parametrize("count", [0, 3])
+def test_exact_scores_are_generalised_least_squares_without_the_own_chromosome(families, count):
+    calls, _, background, _ = families
+    null, design = given_cofactors(families, count)
+    precision = dense_precision(first_group_covariance(calls, null), design)
     scores = score_block(calls[:20], local_model(background, null, 0))
     np.testing.assert_allclose(
         scores.values[:, 0], calls[:20] @ precision @ null.residual, atol=1e-3
@@ -68,6 +79,8 @@ def test_exact_scores_are_generalised_least_squares_without_the_own_chromosome(f
     np.testing.assert_allclose(
         scores.information, np.vecdot(calls[:20] @ precision, calls[:20]), 1e-3
     )
+    squares = null.residual @ precision @ null.residual
+    assert scores.model.dispersion == pytest.approx(squares / (297 - count), 1e-3)
 
 
 def test_missing_calls_give_the_score_of_the_called_samples(families):
@@ -186,6 +199,24 @@ def test_a_disease_of_one_population_does_not_inflate_variants_private_to_the_ot
     scores = score_block(private, local_model(background, null, 0))
     assert null.heritability.share > 0
     assert np.mean(scores.chi_squares(np.tile([1.0, 0], (500, 1)))) < 1.3
+
+
+def test_a_disease_of_admixed_lines_does_not_inflate_differentiated_variants(monkeypatch):
+    rng = np.random.default_rng(11)
+    shares = np.eye(3)[np.arange(300) % 3]
+    shares[:45] = 0.4 * shares[:45] + 0.6 * rng.dirichlet([0.3] * 3, 45)
+    frequencies = rng.beta(0.3, 0.3, (1600, 3)) @ shares.T
+    calls = 2 * (rng.random((1600, 300)) < frequencies).astype(np.int8)
+    values = 1 * (np.arange(300) < 45) * (rng.random(300) < 0.5)
+    block = 2 * (rng.random((500, 300)) < shares[:, 2]).astype(np.int8)
+
+    def inflation():
+        model = local_model(*null_model(calls, values), 0)
+        return np.mean(score_block(block, model).chi_squares(np.tile([1.0, 0], (500, 1))))
+
+    guarded = inflation()
+    monkeypatch.setattr("snpgrove.structure.noise._means_differ", lambda *_: False)
+    assert guarded < 1.3 < 4 < inflation()
 
 
 def test_groups_pool_contigs_and_cut_a_lone_chromosome_into_flanked_windows():

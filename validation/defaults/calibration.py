@@ -11,7 +11,7 @@ from snpgrove.arrays import random_stream
 from snpgrove.io.centring import centred
 from snpgrove.linkage.correlation import inverse_lengths
 from snpgrove.simulate import zhao
-from validation.defaults.panels import Panel
+from validation.defaults.panels import Panel, effect_code
 
 BATCHES, BATCH = 5, 20
 COUNTED = 10_000
@@ -49,6 +49,22 @@ def polygenic(panel, stream):
     return panel.polygenic(stream) + stream.standard_normal(len(panel.table))
 
 
+def large_loci(panel, stream):
+    """Three variants on the odd chromosomes, each with an eighth of the variance."""
+    causal = stream.choice(np.flatnonzero(panel.is_odd & (panel.minor_frequency >= 0.2)), 3)
+    codes = [effect_code(panel.calls[variant], "additive") for variant in causal]
+    return polygenic(panel, stream) + np.sqrt(0.4) * sum(codes)
+
+
+def admixed_cases(panel, stream):
+    is_admixed = (panel.table["subpop"] == "ADMIX").to_numpy()
+    return is_admixed * stream.integers(2, size=len(is_admixed))
+
+
+def admixed_values(panel, stream):
+    return admixed_cases(panel, stream) + 0.1 * stream.standard_normal(len(panel.table))
+
+
 KINDS = {
     "hapmap3-means": ("hapmap3", population_means),
     "kg2504-means": ("kg2504", population_means),
@@ -57,15 +73,19 @@ KINDS = {
     "kg2504-2%-cases": ("kg2504", rare_cases),
     "mouse-polygenic": ("mouse_hs1940", polygenic),
     "rice-polygenic": ("rice44k", polygenic),
+    "mouse-large-loci": ("mouse_hs1940", large_loci),
+    "rice-large-loci": ("rice44k", large_loci),
     "rice-means": ("rice44k", population_means),
     "rice-unequal-variance": ("rice44k", unequal_variance),
     "rice-30%-cases": ("rice44k", common_cases),
+    "rice-admixed-cases": ("rice44k", admixed_cases),
+    "rice-admixed-values": ("rice44k", admixed_values),
 }
 
 
 def real_batch(kind, panel, batch):
     draw, stream = KINDS[kind][1], random_stream(batch, "null", kind)
-    counted = panel.spread(COUNTED, ~panel.is_odd if draw is polygenic else True)
+    counted = panel.spread(COUNTED, ~panel.is_odd if draw in (polygenic, large_loci) else True)
     traits = [draw(panel, stream) for _ in range(BATCH)]
     result = panel.run(traits, extract=panel.ids(counted), seed=batch)
     return summarise(result, pd.Series(ld_classes(panel.calls[counted]), panel.ids(counted)))

@@ -12,7 +12,8 @@ from snpgrove.arrays import random_stream
 from snpgrove.io.centring import centred
 from validation.defaults.panels import Panel, effect_code
 
-BATCHES, TRAITS = 4, 12
+TRAITS = 12
+BATCHES = {"mouse_hs1940": 4, "rice44k": 16}  # rice has less power, so it needs more loci
 CHROMOSOMES = ("1", "3")  # the background is on the odd ones too
 LOCI = 4  # on each, one in each quarter
 EXPLAINED = {"mouse_hs1940": 0.025, "rice44k": 0.3}  # by each locus, against noise of variance 1
@@ -87,8 +88,8 @@ def experiment(setting):
         totals = {}
         for cohort in EXPLAINED:
             compute = partial(one_batch, Panel(setting, cohort), design)
-            totals[cohort] = setting.batches(f"planted-{cohort}-{design}", BATCHES, compute).sum()
-        totals["both"] = sum(totals.values())
+            name = f"planted-{cohort}-{design}"
+            totals[cohort] = setting.batches(name, BATCHES[cohort], compute).sum()
         for cohort, total in totals.items():
             ours, rival = total["snpgrove"], total["GEMMA"]
             holds = ours >= 0.9 * rival if design == "all additive" else ours > rival

@@ -8,7 +8,7 @@ from snpgrove.arrays import Floats, Indices, Mask
 from snpgrove.execution.runner import Runner
 from snpgrove.scan.plan import Scan
 from snpgrove.scan.screen import SPLITS
-from snpgrove.structure.local_model import LocalModel, local_model
+from snpgrove.structure.local_model import LocalModel
 
 # A lead is conditioned on this many of the strongest leads, and as many of the nearest stronger.
 CONDITIONS = 15
@@ -25,19 +25,19 @@ class Leads:
 
 def surviving_shares(scan: Scan, leads: Leads, runner: Runner) -> Floats:
     """Each lead's conditional chi-square over its marginal one, at most 1."""
-    keys = 2 * scan.background.groups.of(leads.numbers) + leads.on_x
+    keys = 2 * scan.stretches.of(leads.numbers) + leads.on_x
     tasks = [1 + np.flatnonzero(keys[1:] == key) for key in np.unique(keys[1:])]
     shares = np.ones(len(keys))
-    results = runner.map(_group_shares, (scan, leads), tasks, label="Conditioning loci")
+    results = runner.map(_stretch_shares, (scan, leads), tasks, label="Conditioning loci")
     for places, values in zip(tasks, results, strict=True):
         shares[places] = values
     return shares
 
 
-def _group_shares(shared: tuple[Scan, Leads], places: Indices) -> Floats:
+def _stretch_shares(shared: tuple[Scan, Leads], places: Indices) -> Floats:
     scan, leads = shared
-    group = int(scan.background.groups.of(leads.numbers[places[:1]])[0])
-    model = local_model(scan.background, scan.null, group, bool(leads.on_x[places[0]]))
+    stretch = int(scan.stretches.of(leads.numbers[places[0]]))
+    model = scan.stretches.model(scan.background, stretch, bool(leads.on_x[places[0]]))
     return np.array([_share(scan, model, leads, place) for place in places])
 
 

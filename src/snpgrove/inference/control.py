@@ -74,7 +74,7 @@ def negative_control(
     background = backgrounds.for_trait(trait, runner)
     null = fit_null_model(trait, background, options, runner)
     control = plan_scan(trait, background, null, scan.subsets, options, len(scored), MOST_SCORED)
-    regions = plan_regions(cohort, background, scored)
+    regions = plan_regions(cohort, control, scored)
     size = region_bytes(len(values), regions)
     results = runner.map(scan_region, control, regions, label="Negative control", task_bytes=size)
     assessed = assess(gather_regions(control, regions, results))

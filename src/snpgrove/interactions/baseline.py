@@ -1,6 +1,6 @@
 """The trait without interactions: ancestry, covariates, the leads' main effects and relatives."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -69,8 +69,7 @@ def _without_relatives(residual: Floats, scan: Scan, runner: Runner) -> Floats:
     ratio = null.heritability.ratio * max(share - 1 + share_left, 0) / max(share, 1e-9)
     if null.needs_spectrum:
         spectrum = background.spectrum
-        variances = replace(null.heritability, ratio=ratio).variances(spectrum)
-        loadings = residual.astype(np.float32) @ spectrum.vectors / variances
+        loadings = residual.astype(np.float32) @ spectrum.vectors / spectrum.variances(ratio)
         solved = spectrum.vectors @ loadings.astype(np.float32)
     else:
         nothing_left_out = np.zeros((1, 2), np.int64)

@@ -19,7 +19,7 @@ def additive_effects(scores: Scores) -> tuple[Floats, Floats]:
     model, score, information = scores.model, scores.values[:, 0], scores.information
     unit, risks = model.null.unit, model.null.risks
     if risks is None:
-        degrees = model.fixed_effects.degrees_of_freedom
+        degrees = model.degrees
         unexplained = np.maximum(model.dispersion * degrees - score**2 / information, 0)
         return unit * score / information, unit * np.sqrt(unexplained / (degrees - 1) / information)
     slope = unit / (information * _binomial_variances(scores.codings[0], risks))

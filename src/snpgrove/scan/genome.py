@@ -32,7 +32,7 @@ class Findings:
 
 def scan_genome(scan: Scan, cohort: Cohort, runner: Runner) -> Findings | None:
     """None when this job of an array has computed only its share."""
-    name, regions = scan.trait.name, plan_regions(cohort, scan.background, cohort.scanned)
+    name, regions = scan.trait.name, plan_regions(cohort, scan, cohort.scanned)
     results = runner.parts(
         f"regions-{name}",
         scan_region,

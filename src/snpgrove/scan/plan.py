@@ -15,6 +15,7 @@ from snpgrove.linkage.subsets import Subsets, build_subsets
 from snpgrove.option_checks import FLAGS
 from snpgrove.options import Options
 from snpgrove.scan.decoys import DecoySource, plan_decoys
+from snpgrove.scan.stretches import Stretches
 from snpgrove.structure.adjustment import AdjustedSource, Adjustment
 from snpgrove.structure.ancestry import Ancestry
 from snpgrove.structure.background import Background
@@ -32,7 +33,8 @@ class Scan:
 
     trait: Trait
     background: Background
-    null: NullModel
+    null: NullModel  # without cofactors
+    stretches: Stretches
     subsets: Subsets
     options: Options  # without the inputs, which workers must not be sent
     decoys: DecoySource | None  # without them there is no screen, and whole subsets are fitted
@@ -48,7 +50,7 @@ class Region:
     """Consecutive scanned variants under one local model."""
 
     variants: Indices
-    group: int
+    stretch: int
     on_x: bool
 
 
@@ -81,15 +83,18 @@ def plan_scan(
         decoys = plan_decoys(background.source, strata, n_scanned, n_decoys, options.seed)
     inputs = [name for name, flag in FLAGS.items() if flag.kind in ("input", "inputs")]
     settings = replace(options, **{name: getattr(Options, name) for name in [*inputs, "scheduler"]})
-    return Scan(trait, background, null, subsets, settings, decoys)
+    return Scan(
+        trait, background, null, Stretches.under(null, background), subsets, settings, decoys
+    )
 
 
-def plan_regions(cohort: Cohort, background: Background, variants: Indices) -> list[Region]:
-    longest = np.clip(REGION_CELLS // background.source.n_samples, SHORTEST_REGION, LONGEST_REGION)
-    groups, on_x = background.groups.of(variants), cohort.on_x[variants]
-    changes = np.flatnonzero((np.diff(groups) != 0) | np.diff(on_x)) + 1
+def plan_regions(cohort: Cohort, scan: Scan, variants: Indices) -> list[Region]:
+    n_samples = scan.background.source.n_samples
+    longest = np.clip(REGION_CELLS // n_samples, SHORTEST_REGION, LONGEST_REGION)
+    stretches, on_x = scan.stretches.of(variants), cohort.on_x[variants]
+    changes = np.flatnonzero((np.diff(stretches) != 0) | np.diff(on_x)) + 1
     regions: list[Region] = []
     for places in np.split(np.arange(len(variants)), changes):
-        region = partial(Region, group=int(groups[places[0]]), on_x=bool(on_x[places[0]]))
+        region = partial(Region, stretch=int(stretches[places[0]]), on_x=bool(on_x[places[0]]))
         regions += map(region, np.array_split(variants[places], -(-len(places) // longest)))
     return regions

@@ -53,7 +53,7 @@ class Scores:
         if null.binomial_variance is not None:
             return chi_squares
         # The variance came from the same data. This turns the F test's tail into a chi-square's.
-        residual_degrees = self.model.fixed_effects.degrees_of_freedom
+        residual_degrees = self.model.degrees
         # With unequal noise the statistic is no longer bounded by the degrees of freedom.
         largest_share = 0.999999 if null.noise.variances is None else 0.5
         share = np.minimum(chi_squares / residual_degrees, largest_share)

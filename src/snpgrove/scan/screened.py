@@ -15,7 +15,7 @@ from snpgrove.scan.fits import FitSummary
 from snpgrove.scan.learner import fit_parts
 from snpgrove.scan.measure import Columns, measure
 from snpgrove.scan.plan import Region, Scan
-from snpgrove.structure.local_model import LocalModel, local_model
+from snpgrove.structure.local_model import LocalModel
 from snpgrove.trees.binning import Binned
 
 # In a wider part, chance correlations would pass each column's credit to the others.
@@ -31,7 +31,7 @@ class RegionResult:
 
 
 def scan_region(scan: Scan, region: Region) -> RegionResult:
-    model = local_model(scan.background, scan.null, region.group, region.on_x)
+    model = scan.stretches.model(scan.background, region.stretch, region.on_x)
     variants = measure(
         scan.background.source.read, region.variants, model, scan.options, tests=True
     )

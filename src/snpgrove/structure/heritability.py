@@ -25,10 +25,6 @@ class Heritability:
     share: float  # of the variance that the fixed effects leave
     ratio: float
 
-    def variances(self, spectrum: Spectrum) -> Floats:
-        """The eigenvalues of V."""
-        return 1 + self.ratio * spectrum.values
-
 
 @dataclass(frozen=True)
 class Spread:
@@ -56,24 +52,38 @@ def exact_heritability(spectrum: Spectrum, residual: Floats, degrees: int) -> He
     return _maximise(_Measure(spectrum.values, squares), trace, degrees)
 
 
-def column_chi_squares(
+def fit_columns(
     spectrum: Spectrum, residual: Floats, columns: Floats, degrees: int
-) -> Floats:
-    """A score test of each row of `columns`, which like the residual are adjusted.
+) -> tuple[Heritability, Floats]:
+    """V with the rows of `columns` as more fixed effects, which leave `degrees`.
 
-    V is estimated with all of them as fixed effects, which leaves `degrees`. Otherwise a large
-    effect would pass for heritability, and hide itself.
+    Also gives the products under V⁻¹ of those rows and, last, the residual. All are adjusted.
     """
-    rotated = np.vstack([columns, residual / np.linalg.norm(residual)]) @ spectrum.vectors
-    ridge = 1e-9 * np.eye(len(rotated))  # covariates may leave nothing of a column
+    rotated = np.vstack([columns, residual], dtype=np.float32) @ spectrum.vectors
+    ridge = 1e-9 * np.diag(np.maximum(np.vecdot(rotated, rotated), 1))  # a row may be redundant
+    mean_value = max(spectrum.values.sum() / (degrees + len(columns)), 1e-12)
     fits = []
-    for ratio in HERITABILITIES / (1 - HERITABILITIES) / spectrum.values.mean():
-        variances = 1 + ratio * spectrum.values
+    for share in HERITABILITIES.tolist():
+        heritability = Heritability(share, share / (1 - share) / mean_value)
+        variances = spectrum.variances(heritability.ratio)
         products = rotated / variances @ rotated.T + ridge
         *fixed, rest = np.diag(np.linalg.cholesky(products)) ** 2
         deviance = np.log(np.append(variances, fixed)).sum() + degrees * np.log(rest)
-        fits.append((deviance, products[-1, :-1] ** 2 / np.diag(products)[:-1] * degrees / rest))
-    return min(fits, key=lambda fit: fit[0])[1]
+        fits.append((deviance, heritability, products))
+    return min(fits, key=lambda fit: fit[0])[1:]
+
+
+def column_chi_squares(
+    spectrum: Spectrum, residual: Floats, columns: Floats, degrees: int
+) -> Floats:
+    """A score test of each row of `columns`.
+
+    V is estimated given them all. Otherwise a large effect would pass for heritability, and hide
+    itself.
+    """
+    _, products = fit_columns(spectrum, residual / np.linalg.norm(residual), columns, degrees)
+    rest = np.linalg.cholesky(products)[-1, -1] ** 2
+    return products[-1, :-1] ** 2 / np.diag(products)[:-1] * degrees / rest
 
 
 def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> Heritability:

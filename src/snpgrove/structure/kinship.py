@@ -28,6 +28,10 @@ class Spectrum:
     values: Floats
     vectors: Floats  # float32, one in each column
 
+    def variances(self, ratio: float) -> Floats:
+        """The eigenvalues of V = I + ratio × K."""
+        return 1 + ratio * self.values
+
 
 @dataclass(frozen=True)
 class Kinship:
@@ -82,10 +86,8 @@ class Kinship:
     def _map(
         self, function: Callable[..., Floats], operand: Floats, runner: Runner
     ) -> Iterator[Floats]:
-        shared, size = (
-            (self, np.ascontiguousarray(operand, np.float32)),
-            24 * len(operand) * self.source.n_samples,
-        )
+        shared = self, np.ascontiguousarray(operand, np.float32)
+        size = 24 * len(operand) * self.source.n_samples
         return runner.map(function, shared, self._shares(), label="Mixed model", task_bytes=size)
 
     def _total(self, shares: Iterator[Floats]) -> Floats:

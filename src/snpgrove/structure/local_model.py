@@ -25,6 +25,7 @@ class LocalModel:
     fixed_effects: Adjustment  # the same, unless the axes are left to the kinship
     outcome: Floats  # float32: V⁻¹ times the residual
     dispersion: float
+    degrees: int  # of freedom, that the fixed effects and cofactors leave
     inverse: ExactInverse | None = None
     # Without the exact inverse, a'V⁻¹a / a'a for additive codes and for dominance deviations.
     ratios: tuple[float, float] = (1.0, 1.0)
@@ -66,7 +67,7 @@ class LocalModel:
 
     @property
     def outcome_variance(self) -> float:
-        return float(self.outcome @ self.outcome) / self.fixed_effects.degrees_of_freedom
+        return float(self.outcome @ self.outcome) / self.degrees
 
     def for_shuffled_genotypes(self) -> "LocalModel":
         """Shuffling breaks the tie to the kinship, so the outcome's own variance applies."""
@@ -77,8 +78,9 @@ class LocalModel:
 
 
 def local_model(
-    background: Background, null: NullModel, group: int, on_x: bool = False
+    background: Background, null: NullModel, group: int | None, on_x: bool = False
 ) -> LocalModel:
+    """With no group, which only the exact mixed model allows, the kinship is the genome's."""
     adjustment = background.x_adjustment if on_x else background.adjustment
     fixed_effects = background.x_fixed_effects if on_x else background.kinship.adjustment
     residual = fixed_effects.residuals(null.residual)
@@ -86,15 +88,30 @@ def local_model(
     if null.solution is not None:
         outcome, ratios = null.solution.outcomes[group], tuple(null.solution.ratios.tolist())
     elif null.heritability is not None:
-        left_out, spectrum = background.groups.left_out[group], background.spectrum
-        inverse = ExactInverse.leaving_out(
-            background.kinship, spectrum, null.heritability, left_out
-        )
+        inverse = _exact_inverse(background, null.heritability.ratio, group)
+        inverse = inverse if null.cofactors is None else inverse.given(null.cofactors)
         outcome = inverse.solve(residual)
     outcome = fixed_effects.residuals(outcome)
-    dispersion = float(residual @ outcome) / fixed_effects.degrees_of_freedom
+    degrees = fixed_effects.degrees_of_freedom - (
+        0 if null.cofactors is None else len(null.cofactors)
+    )
+    dispersion = float(residual @ outcome) / degrees
     if null.binomial_variance is not None and null.heritability is None:
         dispersion = null.binomial_variance / null.unit**2
     return LocalModel(
-        null, adjustment, fixed_effects, outcome.astype(np.float32), dispersion, inverse, ratios
+        null,
+        adjustment,
+        fixed_effects,
+        outcome.astype(np.float32),
+        dispersion,
+        degrees,
+        inverse,
+        ratios,
     )
+
+
+def _exact_inverse(background: Background, ratio: float, group: int | None) -> ExactInverse:
+    if group is None:
+        return ExactInverse.of_genome(background.spectrum, ratio)
+    left_out = background.groups.left_out[group]
+    return ExactInverse.leaving_out(background.kinship, background.spectrum, ratio, left_out)

@@ -9,7 +9,6 @@ from snpgrove.arrays import Floats, Indices, evenly_spaced
 from snpgrove.execution.runner import Runner
 from snpgrove.structure.codings import adjusted_codings
 from snpgrove.structure.groups import Groups
-from snpgrove.structure.heritability import Heritability
 from snpgrove.structure.kinship import Kinship, Spectrum
 from snpgrove.structure.solver import Solver
 
@@ -17,6 +16,8 @@ RATIO_VARIANTS = (20, 6)  # that estimate the additive and the dominance ratio
 # The ratio varies among variants. This much of its squared coefficient of variation, added to its
 # mean, makes the tail of the test right near a chi-square of 25.
 RATIO_MARGIN = 6
+# A cofactor is projected out all but wholly, so that a copy of it keeps a variance above rounding.
+PROJECTED_SHARE = np.float32(0.99)
 
 
 @dataclass(frozen=True)
@@ -26,20 +27,29 @@ class ExactInverse:
     vectors: Floats  # R is these columns times the scales
     scales: Floats
     update: Floats  # F
+    cofactors: Floats | None = None  # orthonormal whitened rows, which are projected out
+
+    @classmethod
+    def of_genome(cls, spectrum: Spectrum, ratio: float) -> "ExactInverse":
+        scales = (spectrum.variances(ratio) ** -0.5).astype(np.float32)
+        return cls(spectrum.vectors, scales, np.empty((len(scales), 0), np.float32))
 
     @classmethod
     def leaving_out(
-        cls, kinship: Kinship, spectrum: Spectrum, heritability: Heritability, left_out: Indices
+        cls, kinship: Kinship, spectrum: Spectrum, ratio: float, left_out: Indices
     ) -> "ExactInverse":
-        ratio = heritability.ratio / float(kinship.kept_share(left_out))
-        scales = (replace(heritability, ratio=ratio).variances(spectrum) ** -0.5).astype(np.float32)
+        ratio /= float(kinship.kept_share(left_out))
+        genome = cls.of_genome(spectrum, ratio)
         markers = kinship.adjustment.apply(kinship.standardised(np.arange(*left_out)))
         if len(markers) > markers.shape[1]:
             markers = np.asarray(np.linalg.qr(markers, mode="r"))  # the same kinship, fewer rows
-        removed = (markers @ spectrum.vectors) * (scales * ratio**0.5)
+        removed = (markers @ spectrum.vectors) * (genome.scales * ratio**0.5)
         factor = np.linalg.cholesky(np.eye(len(removed), dtype=np.float32) - removed @ removed.T)
-        update = scipy.linalg.solve_triangular(factor, removed, lower=True).T
-        return cls(spectrum.vectors, scales, update)
+        return replace(genome, update=scipy.linalg.solve_triangular(factor, removed, lower=True).T)
+
+    def given(self, cofactors: Floats) -> "ExactInverse":
+        """With these adjusted rows as more fixed effects."""
+        return replace(self, cofactors=np.linalg.qr(self.whiten(cofactors).T)[0].T)
 
     def whiten(self, rows: Floats) -> Floats:
         """Rows whose inner products are those of the given rows under V⁻¹."""
@@ -49,20 +59,26 @@ class ExactInverse:
         """The whitened identity, whose product with its transpose is V⁻¹."""
         return self._extend(self.vectors)
 
-    def _extend(self, rotated: Floats) -> Floats:
-        rotated = rotated * self.scales
-        return np.concatenate([rotated, rotated @ self.update], axis=-1)
-
     def solve(self, vector: Floats) -> Floats:
-        rotated = (vector.astype(np.float32) @ self.vectors) * self.scales
-        rotated += self.update @ (rotated @ self.update)
+        whitened = self._without_cofactors(self.whiten(vector.astype(np.float32)))
+        rotated, extension = np.split(whitened, [len(self.scales)])
+        rotated += self.update @ extension
         return (self.vectors @ (rotated * self.scales)).astype(np.float64)
 
+    def _extend(self, rotated: Floats) -> Floats:
+        rotated = rotated * self.scales
+        return self._without_cofactors(np.concatenate([rotated, rotated @ self.update], axis=-1))
 
-def decorrelate(spectrum: Spectrum, heritability: Heritability, residual: Floats) -> Floats:
+    def _without_cofactors(self, whitened: Floats) -> Floats:
+        if self.cofactors is not None:
+            whitened -= (whitened @ self.cofactors.T * PROJECTED_SHARE) @ self.cofactors
+        return whitened
+
+
+def decorrelate(spectrum: Spectrum, ratio: float, residual: Floats) -> Floats:
     """V^(−1/2) times the residual: uncorrelated values that still belong to their samples."""
     loadings = residual @ spectrum.vectors
-    return spectrum.vectors @ (loadings / np.sqrt(heritability.variances(spectrum)))
+    return spectrum.vectors @ (loadings / np.sqrt(spectrum.variances(ratio)))
 
 
 @dataclass(frozen=True)

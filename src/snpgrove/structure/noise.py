@@ -13,6 +13,7 @@ VARIANCE_OFFSET = 0.2
 # Of its expected variance, what a quiet neighbourhood keeps. The margin covers a shifted mean,
 # which usually comes with the noise.
 LEAST_LOCAL_SHARE = 0.75
+PRIOR_SAMPLES = 0.25  # few, since admixed samples are scattered over small neighbourhoods
 RISK_CLASSES = 12
 POINTS_PER_TAIL = 16
 
@@ -91,7 +92,8 @@ def with_neighbourhoods(noise: Noise, residual: Floats, neighbourhoods: Indices)
     if not _means_differ(excess, neighbourhoods):
         return noise
     sizes = np.bincount(neighbourhoods)[neighbourhoods]
-    local = (np.bincount(neighbourhoods, relative**2)[neighbourhoods] + expected) / (sizes + 1)
+    totals = np.bincount(neighbourhoods, relative**2)[neighbourhoods]
+    local = (totals + PRIOR_SAMPLES * expected) / (sizes + PRIOR_SAMPLES)
     least = LEAST_LOCAL_SHARE * expected
     return replace(noise, variances=np.maximum(least, local, dtype=np.float32))
 

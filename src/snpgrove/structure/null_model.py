@@ -16,6 +16,7 @@ from snpgrove.structure.heritability import (
     MOST_HERITABILITY,
     Heritability,
     exact_heritability,
+    fit_columns,
     kinship_excess,
     lanczos_heritability,
 )
@@ -44,6 +45,7 @@ class NullModel:
     kinship_excess: float | None = None
     heritability: Heritability | None = None
     solution: IterativeSolution | None = None  # for a mixed model that is not solved exactly
+    cofactors: Floats | None = None  # adjusted variants, one in each row, as more fixed effects
 
     @property
     def binomial_variance(self) -> float | None:
@@ -78,6 +80,18 @@ def fit_null_model(
     if len(model.residual) <= MOST_EXACT_UNRELATED or background.shows_families(runner):
         return _exact_mixed_model(model, background, runner)
     return _iterative_mixed_model(model, background, runner)
+
+
+def with_cofactors(model: NullModel, cofactors: Floats, background: Background) -> NullModel:
+    """An exact mixed model's heritability and noise, estimated again given these rows."""
+    if not len(cofactors):
+        return model
+    degrees = background.kinship.adjustment.degrees_of_freedom - len(cofactors)
+    heritability, products = fit_columns(background.spectrum, model.residual, cofactors, degrees)
+    effects = np.linalg.solve(products[:-1, :-1], products[:-1, -1])
+    rest = replace(model, residual=model.residual - effects @ cofactors)
+    refitted = _with_heritability(rest, heritability, background)
+    return replace(refitted, residual=model.residual, cofactors=cofactors)
 
 
 def describe_null_model(model: NullModel, background: Background, options: Options) -> str:
@@ -119,8 +133,14 @@ def _exact_mixed_model(model: NullModel, background: Background, runner: Runner)
     spectrum = background.decompose(runner)
     degrees = background.kinship.adjustment.degrees_of_freedom
     heritability = exact_heritability(spectrum, model.residual, degrees)
-    decorrelated = decorrelate(spectrum, heritability, model.residual)
-    outcome = decorrelate(spectrum, heritability, decorrelated)
+    return _with_heritability(model, heritability, background)
+
+
+def _with_heritability(
+    model: NullModel, heritability: Heritability, background: Background
+) -> NullModel:
+    decorrelated = decorrelate(background.spectrum, heritability.ratio, model.residual)
+    outcome = decorrelate(background.spectrum, heritability.ratio, decorrelated)
     return _as_mixed(replace(model, heritability=heritability), decorrelated, outcome, background)
 
 
