@@ -85,3 +85,14 @@ def test_the_negative_control_fails_when_the_correction_is_too_weak(
     run, cohort, trait, structure, passes
 ):
     assert run(cohort, trait, structure=structure).record["negative_control"]["passed"] is passes
+
+
+@pytest.mark.parametrize(
+    ("cohort", "trait", "options", "passes"),
+    [
+        ("kg2504", "SIM_null_superpop", {"chr": "2"}, True),
+        ("mouse_hs1940", "CD8", {"chr": "17", "structure": "pca"}, False),
+    ],
+)
+def test_strong_ld_in_a_scan_does_not_mislead_the_control(run, cohort, trait, options, passes):
+    assert run(cohort, trait, **options).record["negative_control"]["passed"] is passes

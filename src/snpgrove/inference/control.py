@@ -18,6 +18,8 @@ from snpgrove.scan.screened import scan_region
 from snpgrove.structure.ancestry import SIGNIFICANCE, Ancestry
 from snpgrove.structure.background import Background
 from snpgrove.structure.families import Backgrounds
+from snpgrove.structure.heritability import kinship_spread
+from snpgrove.structure.kinship import Kinship
 from snpgrove.structure.null_model import fit_null_model
 
 MOST_SCORED = 3000
@@ -27,7 +29,7 @@ VARIANCE_SHARES = (0.45, 0.1, 0.45)  # polygenic, the first ancestry axis, noise
 # It fails when the mean chi-square exceeds the tolerance, and exceeds 1 by this many errors.
 TOLERANCE = 1.15
 STANDARD_ERRORS = 3.0
-STRETCHES = 20
+LAXEST_LIMIT = 1.5  # beyond it, the scanned variants are too few or too alike to judge by
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,11 @@ def negative_control(
     background = backgrounds.common
     options = replace(scan.options, trait_link=None, class_weights=(), cutoff=())
     scored, causal = _divide_genome(background, cohort.scanned)
-    if len(scored) < FEWEST_SCORED:
+    limit = _limit(background, scored, runner)
+    if limit > LAXEST_LIMIT:
         # A small scan borrows the markers. They are in no subset, so the trees are left out.
         scored, causal = _divide_genome(background, background.kinship.markers)
-        options = replace(options, maf_correction="none")
+        limit, options = _limit(background, scored, runner), replace(options, maf_correction="none")
     if len(scored) < FEWEST_SCORED or len(causal) == 0:
         return Control(passed=None)
     # An axis that is only noise is made of the scored variants themselves, so it must not be used.
@@ -80,7 +83,7 @@ def negative_control(
     assessed = assess(gather_regions(control, regions, results))
     if len(assessed["log_p"]) < FEWEST_SCORED:
         return Control(passed=None)
-    mean, limit = _judge(chi_square_from_log_p(assessed["log_p_trend"]))
+    mean = float(chi_square_from_log_p(assessed["log_p_trend"]).mean())
     inflation, p_values = tail_inflation(assessed), p_from_log(assessed["log_p"])
     return Control(mean <= limit, null.structure, mean, limit, inflation, p_values)
 
@@ -108,8 +111,10 @@ def _simulate(background: Background, causal: Indices, axis: Floats) -> Floats:
     return (np.sqrt(VARIANCE_SHARES) / np.maximum(terms.std(axis=1), 1e-12)) @ terms
 
 
-def _judge(chi_squares: Floats) -> tuple[float, float]:
-    """The mean and its limit. The error comes from stretches of the genome, to allow for LD."""
-    means = np.array([stretch.mean() for stretch in np.array_split(chi_squares, STRETCHES)])
-    relative_error = means.std(ddof=1) / np.sqrt(STRETCHES) / means.mean()
-    return float(means.mean()), max(TOLERANCE, float(np.exp(STANDARD_ERRORS * relative_error)))
+def _limit(background: Background, scored: Indices, runner: Runner) -> float:
+    """The mean chi-square is a form in the scored variants' own kinship, so LD sets its error."""
+    if len(scored) < FEWEST_SCORED:
+        return np.inf
+    kinship = Kinship(background.source, background.adjustment, scored)
+    error = kinship_spread(kinship, runner).relative_error(kinship)
+    return max(TOLERANCE, float(np.exp(STANDARD_ERRORS * error)))

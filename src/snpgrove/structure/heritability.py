@@ -37,6 +37,10 @@ class Spread:
     def shows_relatives(self) -> bool:
         return self.deviation > RELATED_SPREAD * self.mean
 
+    def relative_error(self, kinship: Kinship) -> float:
+        """Of x'Kx / x'x, when x is adjusted noise."""
+        return self.deviation / self.mean * (2 / kinship.adjustment.degrees_of_freedom) ** 0.5
+
 
 @dataclass(frozen=True)
 class _Measure:
@@ -125,8 +129,7 @@ def kinship_spread(kinship: Kinship, runner: Runner) -> Spread:
 def kinship_excess(kinship: Kinship, spread: Spread, residual: Floats, runner: Runner) -> float:
     """A z-score for the residual following the kinship more than noise does."""
     form = np.sum(kinship.project(residual[None], runner) ** 2) / (residual @ residual)
-    error = spread.deviation * np.sqrt(2 / kinship.adjustment.degrees_of_freedom)
-    return float((form - spread.mean) / error)
+    return float(form / spread.mean - 1) / spread.relative_error(kinship)
 
 
 def _probes(kinship: Kinship) -> Floats:
