@@ -52,7 +52,7 @@ def test_the_minimum_of_the_two_score_tests_is_exactly_calibrated(level):
     assert np.mean(found < np.log(level)) == pytest.approx(level, rel=0.12)
 
 
-@pytest.mark.parametrize("frequency", [0.05, 0.2, 0.5])
+@pytest.mark.parametrize("frequency", [0.02, 0.05, 0.1, 0.2, 0.5])
 @pytest.mark.parametrize("level", [1e-3, 1e-8])
 def test_the_combination_is_valid_when_the_trees_reach_their_floor(frequency, level):
     """On each ray of the score plane, bisection finds the chi-square where P hits the level."""

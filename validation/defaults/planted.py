@@ -11,6 +11,7 @@ import pandas as pd
 from snpgrove.arrays import random_stream
 from snpgrove.io.centring import centred
 from validation.defaults.panels import Panel, effect_code
+from validation.store import saved
 
 TRAITS = 12
 BATCHES = {"mouse_hs1940": 4, "rice44k": 16}  # rice has less power, so it needs more loci
@@ -69,10 +70,10 @@ def one_batch(panel, design, batch):
     traits, causal = zip(
         *(_plant(panel, DESIGNS[design], stream) for _ in range(TRAITS)), strict=True
     )
+    path = panel.setting.output / f"gemma-{panel.name}-{design}-{batch}.npy"
+    rivals = saved(path, partial(_gemma, panel, traits, np.array(causal)))
     rows = []
-    for trait, variants, rival in zip(
-        panel.run(traits).values(), causal, _gemma(panel, traits, np.array(causal)), strict=True
-    ):
+    for trait, variants, rival in zip(panel.run(traits).values(), causal, rivals, strict=True):
         threshold = trait.record["threshold"]
         own = trait.variants.set_index("ID").loc[panel.ids(variants), "P"]
         false = trait.loci["#CHROM"].astype(int) % 2 == 0

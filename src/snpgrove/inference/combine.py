@@ -6,33 +6,30 @@ from scipy.special import owens_t
 from snpgrove.arrays import Floats, Mask
 from snpgrove.scan.chi_square import chi_square_from_log_p
 
-# To reach a given P_TREES, a split other than the slope needs at least about this much more
-# chi-square than the trend test does: its handicap, and the price of choosing among the splits.
-OTHER_SPLITS = 3
-OTHER_SPLIT_EXCESS = 2.3
-# With this weight P keeps the same share of the better test's power under each mode of inheritance.
-GENOTYPIC_WEIGHT = 1.3
+# To reach a given P_TREES, a split other than the slope needs more chi-square than the trend test
+# does: its handicap, and the price of choosing among the splits. Together those three splits add no
+# more than this many separate strips would, with this excess, at any genotype frequencies.
+OTHER_STRIPS, OTHER_STRIP_EXCESS = 2, 2.4
 SMALLEST_EXACT_LOG_P = -200.0
 
 
 def combined_log_p(
     trend: Floats, genotypic: Floats, has_dominance: Mask, trees: Floats | None
 ) -> Floats:
-    """The chance under the null of so small a weighted minimum. All p-values are logarithms.
+    """The chance under the null of so small a minimum. All p-values are logarithms.
 
     In the plane of a variant's two scores, the genotypic test rejects outside a circle, the trend
     test outside a strip, and the trees at most outside a wider strip for each other split.
     """
-    log_weight = np.log(GENOTYPIC_WEIGHT)
-    smallest = np.minimum(trend, genotypic - log_weight * has_dominance)
+    smallest = np.minimum(trend, genotypic)
     if trees is not None:
         smallest = np.minimum(smallest, trees)
-    circle = np.clip(smallest + log_weight, SMALLEST_EXACT_LOG_P, -1e-6)
-    strip = chi_square_from_log_p(circle - log_weight)
+    circle = np.clip(smallest, SMALLEST_EXACT_LOG_P, -1e-6)
+    strip = chi_square_from_log_p(circle)
     factor = 1 + _inside_circle(strip, circle)
     if trees is not None:
-        factor += OTHER_SPLITS * _inside_circle(strip + OTHER_SPLIT_EXCESS, circle)
-    return np.minimum(smallest + has_dominance * np.log(GENOTYPIC_WEIGHT * factor), 0)
+        factor += OTHER_STRIPS * _inside_circle(strip + OTHER_STRIP_EXCESS, circle)
+    return np.minimum(smallest + has_dominance * np.log(factor), 0)
 
 
 def _inside_circle(strip: Floats, level: Floats) -> Floats:
