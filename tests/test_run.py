@@ -111,7 +111,7 @@ def test_a_predictor_competes_and_a_covariate_is_adjusted_away(cohort):
     adjusted = run(calls, values, covar=covar)
     assert adjusted.variants["ERRCODE"][10] == "EXPLAINED_BY_COVARIATES"
     assert adjusted.loci["ID"].tolist() == ["v150"]
-    competing = run(calls, values, covar=covar, predictor="copy")
+    competing = run(calls, values, covar=covar, predictor="copy", structure="mixed")
     assert competing.record["predictor_importances"]["copy"] > 50
     assert competing.variants["ERRCODE"][10] == "."
 

@@ -24,8 +24,10 @@ def lines():
     return calls, calls[list(LARGE)].sum(axis=0) + 0.3 * calls[SMALL] + rng.normal(0, 0.8, 300)
 
 
-def run(calls, values, **options):
-    (result,) = snpgrove.run(bfile=genotypes(calls), pheno=values, pairs=False, **options).values()
+def run(calls, values, chromosomes="1234", **options):
+    (result,) = snpgrove.run(
+        bfile=genotypes(calls, list(chromosomes)), pheno=values, pairs=False, **options
+    ).values()
     return result
 
 
@@ -47,20 +49,34 @@ def test_large_loci_no_longer_hide_a_small_one_or_each_other(lines, caplog):
     assert 0.03 < np.mean(others < 0.05) < 0.07
 
 
-def test_a_misplaced_copy_of_a_locus_does_not_erase_it(lines):
-    calls, values = lines[0].copy(), lines[1]
-    calls[450] = calls[700]
-    p_values = run(calls, values).variants["P"]
-    assert p_values[[450, 700]].max() < 1e-30
+@pytest.mark.parametrize("chromosomes", ["1234", "123X"])
+@pytest.mark.parametrize("listed", [None, [f"v{number}" for number in range(1, 1200, 2)]])
+def test_a_misplaced_copy_of_a_locus_does_not_erase_it(lines, chromosomes, listed):
+    calls, values = lines[0].copy(), lines[1] + lines[0][1000]
+    calls[451] = calls[1000]
+    p_values = run(calls, values, chromosomes, structure_extract=listed).variants["P"]
+    assert p_values[[451, 1000]].max() < 1e-25
 
 
-def test_a_copy_that_the_search_cannot_see_gets_no_wild_estimate(lines):
+def test_a_copy_that_the_search_cannot_see_gets_no_wild_estimate(lines, monkeypatch):
     calls, values = lines[0].copy(), lines[1]
-    calls[450] = calls[700]
-    listed = [f"v{number}" for number in range(1200) if number != 450]
-    copy = run(calls, values, structure_extract=listed).variants.iloc[450]
+    calls[451] = calls[700]
+    monkeypatch.setattr("snpgrove.scan.cofactors.MOST_SEARCHED", 600)
+    copy = run(calls, values).variants.iloc[451]
     assert copy["P"] > 0.01
     assert copy["BETA"] == pytest.approx(1, abs=0.3)
+
+
+def test_a_cross_with_no_ancestry_axis_gets_cofactors_too():
+    rng = np.random.default_rng(3)
+    crossovers = rng.random((2, 800, 250)) < np.where(np.arange(800) % 200, 0.01, 0.5)[:, None]
+    calls = (crossovers.cumsum(axis=1) % 2).sum(axis=0).astype(np.int8)
+    result = run(calls, 2 * calls[100] + calls[500] + rng.normal(size=250), pcs=0)
+    assert [
+        abs(int(name[1:]) - place) < 10
+        for name, place in zip(result.record["cofactors"], (100, 500), strict=True)
+    ] == [True, True]
+    assert set(result.loci["#CHROM"]) == {"1", "3"}
 
 
 def test_p_values_do_not_depend_on_what_is_scanned(lines):
@@ -79,7 +95,7 @@ def test_null_traits_seldom_get_a_cofactor(lines):
     rng, counts = np.random.default_rng(2), []
     for _ in range(12):
         model = null_model(lines[0], rng.normal(size=1200) @ lines[0] / 35 + rng.normal(size=300))
-        counts.append(len(find_cofactors(*model, np.arange(1200), FILTERS, Runner()).variants))
+        counts.append(len(find_cofactors(*model, FILTERS, Runner()).variants))
     assert np.count_nonzero(counts) <= 1
 
 

@@ -1,6 +1,7 @@
 """The negative control: a confounded trait, scanned where it has no causal variant."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from snpgrove.scan.chi_square import chi_square_from_log_p
 from snpgrove.scan.genome import gather_regions, region_bytes
 from snpgrove.scan.plan import Scan, plan_regions, plan_scan
 from snpgrove.scan.screened import scan_region
+from snpgrove.structure.adjustment import Adjustment
 from snpgrove.structure.ancestry import SIGNIFICANCE, Ancestry
 from snpgrove.structure.background import Background
 from snpgrove.structure.families import Backgrounds
@@ -47,6 +49,8 @@ class Control:
         verdict = "passed" if self.passed else "FAILED, so hits may be false"
         if not self.passed and self.structure != "mixed":
             verdict += "; try --structure mixed"
+        if self.passed and (self.limit or 0) > LAXEST_LIMIT:
+            verdict += ", but with so much LD it can detect only strong inflation"
         return (
             f"Negative control {verdict}. Mean chi-square {self.mean_chi_square:.2f} "
             f"(limit {self.limit:.2f}); {describe_inflation(self.inflation)}."
@@ -63,11 +67,12 @@ def negative_control(
     background = backgrounds.common
     options = replace(scan.options, trait_link=None, class_weights=(), cutoff=())
     scored, causal = _divide_genome(background, cohort.scanned)
-    limit = _limit(background, scored, runner)
+    find_limit = partial(_limit, background, ancestry, scan, runner)
+    limit = find_limit(scored)
     if limit > LAXEST_LIMIT:
         # A small scan borrows the markers. They are in no subset, so the trees are left out.
         scored, causal = _divide_genome(background, background.kinship.markers)
-        limit, options = _limit(background, scored, runner), replace(options, maf_correction="none")
+        limit, options = find_limit(scored), replace(options, maf_correction="none")
     if len(scored) < FEWEST_SCORED or len(causal) == 0:
         return Control(passed=None)
     # An axis that is only noise is made of the scored variants themselves, so it must not be used.
@@ -111,10 +116,18 @@ def _simulate(background: Background, causal: Indices, axis: Floats) -> Floats:
     return (np.sqrt(VARIANCE_SHARES) / np.maximum(terms.std(axis=1), 1e-12)) @ terms
 
 
-def _limit(background: Background, scored: Indices, runner: Runner) -> float:
+def _limit(
+    background: Background, ancestry: Ancestry, scan: Scan, runner: Runner, scored: Indices
+) -> float:
     """The mean chi-square is a form in the scored variants' own kinship, so LD sets its error."""
     if len(scored) < FEWEST_SCORED:
         return np.inf
-    kinship = Kinship(background.source, background.adjustment, scored)
+    adjustment = background.adjustment
+    if (
+        scan.options.structure == "none"
+    ):  # uncorrected ancestry must not pass for LD, and so excuse itself
+        axes = ancestry.leading_axes[scan.trait.samples][:, ancestry.tw_p_values < SIGNIFICANCE]
+        adjustment = Adjustment.for_covariates(np.hstack([background.covariates, axes]))
+    kinship = Kinship(background.source, adjustment, scored)
     error = kinship_spread(kinship, runner).relative_error(kinship)
     return max(TOLERANCE, float(np.exp(STANDARD_ERRORS * error)))

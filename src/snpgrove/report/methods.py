@@ -119,10 +119,11 @@ def _polygenic(run: Record, trait: Record) -> Iterator[str]:
                 "For the tests, this model also predicted the missing calls of variants that "
                 f"lacked more than {_percent(NEGLIGIBLE_MISSING)} of them."
             )
-        if count := len(trait["cofactors"]):
+        if trait["cofactors"]:
             yield (
-                f"Forward selection at genome-wide significance chose {counted(count, 'variant')}"
-                " to serve as covariates, each in the tests of the variants not linked to it."
+                "Variants chosen by forward selection, the first at genome-wide significance, "
+                "were covariates in the tests of variants not linked to them: "
+                f"{listed(trait['cofactors'])}."
             )
     elif trait["kinship_excess"] is not None:
         yield (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from snpgrove.inference.control import LAXEST_LIMIT
 from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, place
 
@@ -113,6 +114,8 @@ def _control_notice(material: Material) -> Notice:
     trait = "A simulated trait that follows this cohort's ancestry and relatedness"
     if control["passed"]:
         detail = f"{trait} kept within its limit where it has no causal variant {figures}."
+        if control["limit"] > LAXEST_LIMIT:
+            detail += " With so much LD, it can detect only strong inflation."
         return Notice("good", "The negative control passed.", detail)
     remedy = "Try --structure mixed."
     if control["structure"] == "mixed":

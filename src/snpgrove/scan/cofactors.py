@@ -1,7 +1,8 @@
-"""Large loci in families and lines, found before the scan so that they do not hide the rest.
+"""Large loci, found before the scan so that they do not hide the rest.
 
-One locus there may explain a tenth of a trait. The kinship models it poorly, so it adds noise to
-every other test and casts shadows on other chromosomes. As a cofactor it does neither.
+In families, lines and crosses, one locus may explain a tenth of a trait. The kinship models it
+poorly, so it adds noise to every other test and casts shadows on other chromosomes. As a cofactor
+it does neither.
 """
 
 from dataclasses import dataclass
@@ -55,11 +56,11 @@ class _RoughTest:
 
 
 def find_cofactors(
-    background: Background, null: NullModel, pool: Indices, thresholds: Thresholds, runner: Runner
+    background: Background, null: NullModel, thresholds: Thresholds, runner: Runner
 ) -> Cofactors:
     """Forward selection by the trend test, under the exact mixed model of the whole genome."""
     model = local_model(background, null, None)
-    pool = evenly_spaced(pool, MOST_SEARCHED)
+    pool = evenly_spaced(np.arange(background.source.n_variants), MOST_SEARCHED)
     rough = _rough_chi_squares(background, model, pool, thresholds, runner)
     candidates = pool[_best_of_runs(rough)]
     if not len(candidates):

@@ -50,11 +50,10 @@ def plan_stretches(
 ) -> Stretches:
     """Cofactors come from the whole genome, so a p-value does not depend on what is scanned."""
     # Conditioning a binary trait's residuals would leave its risks, and so its variances, wrong.
-    if options.structure != "auto" or background.fixed_axes is None or trait.binary:
+    if options.structure != "auto" or not null.needs_spectrum or trait.binary:
         return Stretches.under(null, background)
-    pool = cohort.structure_variants[~cohort.on_x[cohort.structure_variants]]
     thresholds = Thresholds(options.maf, options.geno)
-    cofactors = find_cofactors(background, null, pool, thresholds, runner)
+    cofactors = find_cofactors(background, null, thresholds, runner)
     flank = int(FLANK * len(cohort.chromosomes))
     starts = _starts(background, cofactors.variants, flank)
     spans = pairwise([*starts, len(cohort.chromosomes)])
