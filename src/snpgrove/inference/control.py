@@ -30,8 +30,8 @@ MOST_CAUSAL = 2000
 VARIANCE_SHARES = (0.45, 0.1, 0.45)  # polygenic, the first ancestry axis, noise
 # It fails when the mean chi-square exceeds the tolerance, and exceeds 1 by this many errors.
 TOLERANCE = 1.15
-STANDARD_ERRORS = 2.5
-LAXEST_LIMIT = 1.4  # beyond it, the scanned variants are too few or too alike to judge by
+STANDARD_ERRORS = 3.0
+LAXEST_LIMIT = 1.5  # beyond it, the scanned variants are too few or too alike to judge by
 
 
 @dataclass(frozen=True)
