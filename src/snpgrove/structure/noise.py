@@ -79,7 +79,9 @@ def with_predictions(noise: Noise, residual: Floats, outcome: Floats, strata: In
     return replace(noise, variances=np.maximum(noise.variances, least[strata], dtype=np.float32))
 
 
-def with_neighbourhoods(noise: Noise, residual: Floats, neighbourhoods: Indices) -> Noise:
+def with_neighbourhoods(
+    noise: Noise, residual: Floats, strata: Indices, neighbourhoods: Indices
+) -> Noise:
     """Give small groups of samples their own variances, if some are noisier than expected.
 
     Admixed samples are such groups. Neither strata nor a regression on the axes can single them
@@ -89,6 +91,8 @@ def with_neighbourhoods(noise: Noise, residual: Floats, neighbourhoods: Indices)
     relative = residual / np.sqrt(np.mean(residual**2))
     # Levene's test: in squares, a few outliers would drown the differences between groups.
     excess = (np.abs(relative) - _mean_sizes(noise)) / np.sqrt(expected + VARIANCE_OFFSET)
+    # Differences between strata are left to the strata, whose estimates outliers disturb less.
+    excess -= (np.bincount(strata, excess) / np.bincount(strata))[strata]
     if not _means_differ(excess, neighbourhoods):
         return noise
     sizes = np.bincount(neighbourhoods)[neighbourhoods]
