@@ -123,9 +123,8 @@ def _limit(
     if len(scored) < FEWEST_SCORED:
         return np.inf
     adjustment = background.adjustment
-    if (
-        scan.options.structure == "none"
-    ):  # uncorrected ancestry must not pass for LD, and so excuse itself
+    if scan.options.structure == "none":
+        # Uncorrected ancestry must not pass for LD, and so excuse itself.
         axes = ancestry.leading_axes[scan.trait.samples][:, ancestry.tw_p_values < SIGNIFICANCE]
         adjustment = Adjustment.for_covariates(np.hstack([background.covariates, axes]))
     kinship = Kinship(background.source, adjustment, scored)

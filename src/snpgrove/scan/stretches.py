@@ -80,9 +80,9 @@ def _unlinked(
     LD is checked on any chromosome, since a misplaced marker would otherwise erase its true locus.
     """
     variants = cofactors.variants
-    ends = chromosomes[np.clip(variants, start, stop - 1)]
-    is_near = (
-        (start - flank <= variants) & (variants < stop + flank) & (ends == chromosomes[variants])
+    nearest = np.clip(variants, start, stop - 1)
+    is_near = (np.abs(variants - nearest) <= flank) & (
+        chromosomes[nearest] == chromosomes[variants]
     )
     return tuple(
         place

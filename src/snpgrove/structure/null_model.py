@@ -166,11 +166,11 @@ def _as_mixed(
 
 
 def _noise(residual: Floats, risks: Floats | None, background: Background) -> Noise:
-    if risks is None:
-        # Fitting shrinks the residuals of samples with high leverage, which is undone here.
-        design = background.kinship.adjustment.design
-        residual = residual / np.sqrt(np.maximum(1 - np.vecdot(design, design), 0.05))
-    noise = (
-        quantitative_noise(residual, background.strata) if risks is None else binary_noise(risks)
-    )
+    if risks is not None:  # they stand in for variances by stratum, so all samples are one stratum
+        strata = np.zeros_like(background.strata)
+        return with_neighbourhoods(binary_noise(risks), residual, strata, background.neighbourhoods)
+    # Fitting shrinks the residuals of samples with high leverage, which is undone here.
+    design = background.kinship.adjustment.design
+    residual = residual / np.sqrt(np.maximum(1 - np.vecdot(design, design), 0.05))
+    noise = quantitative_noise(residual, background.strata)
     return with_neighbourhoods(noise, residual, background.strata, background.neighbourhoods)
