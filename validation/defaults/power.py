@@ -8,7 +8,7 @@ import pandas as pd
 from snpgrove.arrays import random_stream
 from validation.defaults.panels import Panel, effect_code
 
-BATCHES, BATCH = 10, 50
+BATCHES, BATCH = 30, 50
 VARIANTS = 1500
 EXPLAINED = 0.01
 TESTS = ["P_TREND", "P_GENO", "P_TREES", "P"]
