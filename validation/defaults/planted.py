@@ -86,12 +86,10 @@ def experiment(setting):
     """A locus is found when the planted variant itself is below 0.05 over the variants tested."""
     rows = []
     for design in DESIGNS:
-        totals = {}
         for cohort in EXPLAINED:
             compute = partial(one_batch, Panel(setting, cohort), design)
             name = f"planted-{cohort}-{design}"
-            totals[cohort] = setting.batches(name, BATCHES[cohort], compute).sum()
-        for cohort, total in totals.items():
+            total = setting.batches(name, BATCHES[cohort], compute).sum()
             ours, rival = total["snpgrove"], total["GEMMA"]
             holds = ours >= 0.9 * rival if design == "all additive" else ours > rival
             rows.append({"Effects": design, "Cohort": cohort, **total, "Holds": holds})

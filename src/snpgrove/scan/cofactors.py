@@ -23,7 +23,7 @@ from snpgrove.structure.local_model import LocalModel, local_model
 from snpgrove.structure.null_model import NullModel, with_cofactors
 from snpgrove.thin_products import row_products
 
-# Genome-wide. The first must be significant, so that a trait with no locus is left as it is.
+# Genome-wide. The first must be significant, so that a trait with no locus seldom gets one.
 LEVEL = 0.05
 # Later ones may be weaker. But a chance cofactor lifts the others' chi-squares, by more the fewer
 # the samples. This level keeps the false hits that it adds to about a fifth of those allowed.
@@ -118,7 +118,7 @@ def _rough_chi_squares(
     test = _RoughTest(source, model.fixed_effects, thresholds, directions, excess, mean_weight)
     tasks = list(blocks(pool, source.n_samples))
     found = runner.map(_test_block, test, tasks, label="Finding large loci", task_bytes=TASK_BYTES)
-    return np.concatenate([np.zeros(0), *found])
+    return np.concatenate(list(found))
 
 
 def _test_block(test: _RoughTest, variants: Indices) -> Floats:

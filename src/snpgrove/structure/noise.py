@@ -75,8 +75,8 @@ def with_predictions(noise: Noise, residual: Floats, outcome: Floats, strata: In
     if noise.variances is None:
         return noise
     squares = (outcome - residual * (outcome @ residual) / (residual @ residual)) ** 2
-    least = np.bincount(strata, squares) / np.bincount(strata) / np.mean(outcome**2)
-    return replace(noise, variances=np.maximum(noise.variances, least[strata], dtype=np.float32))
+    least = _group_means(squares, strata) / np.mean(outcome**2)
+    return replace(noise, variances=np.maximum(noise.variances, least, dtype=np.float32))
 
 
 def with_neighbourhoods(
@@ -92,7 +92,7 @@ def with_neighbourhoods(
     # Levene's test: in squares, a few outliers would drown the differences between groups.
     excess = (np.abs(relative) - _mean_sizes(noise)) / np.sqrt(expected + VARIANCE_OFFSET)
     # Differences between strata are left to the strata, whose estimates outliers disturb less.
-    excess -= (np.bincount(strata, excess) / np.bincount(strata))[strata]
+    excess -= _group_means(excess, strata)
     if not _means_differ(excess, neighbourhoods):
         return noise
     sizes = np.bincount(neighbourhoods)[neighbourhoods]
@@ -100,6 +100,11 @@ def with_neighbourhoods(
     local = (totals + PRIOR_SAMPLES * expected) / (sizes + PRIOR_SAMPLES)
     least = LEAST_LOCAL_SHARE * expected
     return replace(noise, variances=np.maximum(least, local, dtype=np.float32))
+
+
+def _group_means(values: Floats, groups: Indices) -> Floats:
+    """For each sample, the mean of its group."""
+    return (np.bincount(groups, values) / np.bincount(groups))[groups]
 
 
 def _mean_sizes(noise: Noise) -> Floats:
