@@ -10,14 +10,14 @@ import pandas as pd
 from numba import njit
 
 from benchmarks.engine import simulate
-from snpgrove.trees import bit_search, byte_search
 from snpgrove.trees.binning import bin_columns
-from snpgrove.trees.bit_table import bit_table
-from snpgrove.trees.counting import BLOCK, list_rows, sum_block
+from snpgrove.trees.descent import branches, find_leaves
 from snpgrove.trees.forest import ForestSettings, fit_forest
 from snpgrove.trees.layout import NODE, as_features
-from snpgrove.trees.prediction import branches, find_leaves
-from snpgrove.trees.scoring import Totals
+from snpgrove.trees.splits import bit_search, byte_search
+from snpgrove.trees.splits.bit_table import bit_table
+from snpgrove.trees.splits.counting import BLOCK, list_rows, sum_block
+from snpgrove.trees.splits.scoring import Totals
 from validation.markdown import markdown
 
 SAMPLES, VARIANTS = 2_235, 3_000

@@ -12,9 +12,9 @@ import pandas as pd
 
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import blocks
+from snpgrove.genotypes.source import blocks
 from snpgrove.option_checks import check_options
-from snpgrove.simulate.cohort import CohortDesign, simulate_cohort
+from snpgrove.simulate.cohort_design import CohortDesign, simulate_cohort
 from validation.markdown import markdown
 
 N_SAMPLES, N_VARIANTS, N_DOSAGE_VARIANTS = 5000, 20_000, 4000

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Indices
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.blas import one_blas_thread
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import GenotypeSource
+from snpgrove.genotypes.source import GenotypeSource
 from snpgrove.linkage.correlation import CentredSource
 from snpgrove.linkage.subsets import Subsets, build_subsets
+from snpgrove.numerics.arrays import Indices
 from snpgrove.option_checks import check_options
-from snpgrove.simulate.cohort import CohortDesign, simulate_cohort
+from snpgrove.simulate.cohort_design import CohortDesign, simulate_cohort
 from snpgrove.simulate.walters import CASE_SHARE
 from validation.markdown import markdown
 from validation.walters.replicates import boosting_importances, forest_importances

@@ -5,15 +5,15 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from snpgrove.ancestry.inference import find_ancestry
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.io.labels import sample_frame
-from snpgrove.io.source import ArraySource, Genotypes
+from snpgrove.genotypes.labels import sample_frame
+from snpgrove.genotypes.source import ArraySource, Genotypes
+from snpgrove.null.background import build_background, survey_markers
+from snpgrove.null.families import Backgrounds
+from snpgrove.null.null_model import fit_null_model
 from snpgrove.option_checks import check_options
-from snpgrove.structure.ancestry import find_ancestry
-from snpgrove.structure.background import build_background, survey_markers
-from snpgrove.structure.families import Backgrounds
-from snpgrove.structure.null_model import fit_null_model
 
 
 def strangers(rng, n_samples, n_variants, least=0.1):

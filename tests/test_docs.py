@@ -15,8 +15,8 @@ import pytest
 from click.testing import CliRunner
 
 import snpgrove
-from snpgrove.cli import main
 from snpgrove.cohort.filters import ERRCODES
+from snpgrove.commands.cli import main
 from snpgrove.option_checks import FLAGS, check_options, flag_name
 from snpgrove.options import Options
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from snpgrove import InputError
-from snpgrove.cli import main
+from snpgrove.commands.cli import main
 from snpgrove.option_checks import FLAGS, check_options, flag_name
 
 
@@ -47,7 +47,7 @@ def test_help_lists_every_flag_with_the_common_ones_first():
 
 
 def test_help_imports_no_numerical_library():
-    code = "import sys, snpgrove.cli as c; c.main(['--help'], standalone_mode=False)"
+    code = "import sys, snpgrove.commands.cli as c; c.main(['--help'], standalone_mode=False)"
     code += "; print(*sys.modules)"
     loaded = subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True

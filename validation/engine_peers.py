@@ -15,8 +15,8 @@ from scipy.special import expit
 
 from snpgrove.trees.binning import MAX_BINS, bin_columns, encode
 from snpgrove.trees.boosting import BoostingSettings, fit_boosting
+from snpgrove.trees.descent import summed_predictions
 from snpgrove.trees.forest import ForestSettings, fit_forest
-from snpgrove.trees.prediction import summed_predictions
 from validation.markdown import markdown
 
 SEEDS = 20

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from snpgrove.arrays import standardised
-from snpgrove.io.centring import centred
-from snpgrove.structure.adjustment import Adjustment
+from snpgrove.ancestry.adjustment import Adjustment
+from snpgrove.genotypes.centring import centred
+from snpgrove.numerics.arrays import standardised
 from validation.defaults.panels import effect_code
 
 INTERACTION = 0.02  # its share of the variance

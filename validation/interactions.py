@@ -15,11 +15,11 @@ import pandas as pd
 from scipy.stats import binomtest
 
 import snpgrove
-from snpgrove import pipeline
-from snpgrove.arrays import random_stream
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import Genotypes, Selection
-from snpgrove.simulate.cohort import CohortDesign, simulate_cohort
+from snpgrove.genotypes.source import Genotypes, Selection
+from snpgrove.numerics.arrays import random_stream
+from snpgrove.simulate.cohort_design import CohortDesign, simulate_cohort
+from snpgrove.workflow import pipeline
 from validation import interaction_traits as traits
 from validation.defaults.command import run_experiments
 from validation.defaults.panels import Panel

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from snpgrove.io.writers import atomic_path
+from snpgrove.files.writers import atomic_path
 
 # How an array, a dictionary of arrays and a table are written and read.
 FORMS = {

@@ -8,8 +8,8 @@ from snpgrove.version import __version__
 
 # Loaded on first use, so that `snpgrove --help` imports neither NumPy nor scikit-learn.
 _HOMES = {
-    "run": "snpgrove.pipeline",
-    "run_learner": "snpgrove.pipeline",
+    "run": "snpgrove.workflow.pipeline",
+    "run_learner": "snpgrove.workflow.pipeline",
     "ForestClassifier": "snpgrove.trees.estimators",
     "ForestRegressor": "snpgrove.trees.estimators",
     "BoostingClassifier": "snpgrove.trees.estimators",

@@ -1,5 +1,5 @@
 """`python -m snpgrove`."""
 
-from snpgrove.cli import main
+from snpgrove.commands.cli import main
 
 main(prog_name="snpgrove")

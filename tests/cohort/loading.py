@@ -6,8 +6,8 @@ import numpy as np
 
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.io.labels import sample_frame, variant_frame
-from snpgrove.io.source import ArraySource, Genotypes
+from snpgrove.genotypes.labels import sample_frame, variant_frame
+from snpgrove.genotypes.source import ArraySource, Genotypes
 from snpgrove.option_checks import check_options
 
 

@@ -10,10 +10,10 @@ import pytest
 from snpgrove import InputError
 from snpgrove.cohort.filters import ERRCODES, usable_variants, variant_errors
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import as_dosages
+from snpgrove.genotypes.source import as_dosages
 from snpgrove.options import Options
 from tests.cohort.loading import genotypes, load
-from tests.io.writing import random_values, read, write_bed, write_raw, write_vcf
+from tests.genotypes.writing import random_values, read, write_bed, write_raw, write_vcf
 
 CHROMS = ["scaf10", "X", "chr2", "23", "2", "scaf2", "chrM", "29", "10", "2"]
 MAP = genotypes(

@@ -10,7 +10,7 @@ import pytest
 
 from snpgrove import InputError
 from tests.cohort.loading import load
-from tests.io.writing import mutated
+from tests.genotypes.writing import mutated
 
 IIDS, FIDS = ["007", "7", "1e5", "NA", "Zoë", "x"], ["a", "a", "b", "c", "d", "e"]
 CLEAN = """FID IID age height

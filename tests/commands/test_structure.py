@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from snpgrove.cli import main
-from snpgrove.structure import ancestry
+from snpgrove.ancestry import inference as ancestry
+from snpgrove.commands.cli import main
 
 
 def invoke(line):

@@ -11,7 +11,7 @@ from hypothesis.extra import numpy as arrays
 
 from snpgrove.execution.checkpoints import Checkpoints
 from snpgrove.execution.packing import pack, unpack
-from snpgrove.io.source import ArraySource
+from snpgrove.genotypes.source import ArraySource
 
 DTYPES = st.sampled_from(["?", "i1", "u8", "f4", "f8", "U3", "i4,f8"]).map(np.dtype)
 LEAVES = st.one_of(
@@ -82,7 +82,7 @@ def test_other_objects_are_not_saved(value):
 
 
 @pytest.mark.parametrize(
-    ("module", "name"), [("pstats", "FunctionProfile"), ("snpgrove.session", "Path")]
+    ("module", "name"), [("pstats", "FunctionProfile"), ("snpgrove.workflow.session", "Path")]
 )
 def test_only_our_own_dataclasses_are_restored(module, name):
     with pytest.raises(ValueError, match="not one of snpgrove's"):

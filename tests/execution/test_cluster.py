@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_info
 
 from snpgrove.errors import InputError
 from snpgrove.option_checks import check_options
-from snpgrove.session import open_session
+from snpgrove.workflow.session import open_session
 
 distributed = pytest.importorskip("distributed")
 

@@ -7,7 +7,7 @@ import pytest
 KERNEL = """
 import logging, sys
 import numpy as np
-from snpgrove.jit import kernel
+from snpgrove.numerics.jit import kernel
 
 @kernel
 def double(value):

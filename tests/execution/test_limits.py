@@ -3,8 +3,8 @@ import os
 import numpy as np
 import pytest
 
-from snpgrove.execution import limits
-from snpgrove.execution.limits import MIB, available_memory, available_threads, memory_in_use
+from snpgrove.execution import resources as limits
+from snpgrove.execution.resources import MIB, available_memory, available_threads, memory_in_use
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from snpgrove import fingerprints
 from snpgrove.errors import InputError
 from snpgrove.option_checks import check_options
-from snpgrove.session import open_session
+from snpgrove.workflow import fingerprints
+from snpgrove.workflow.session import open_session
 
 logger = logging.getLogger("snpgrove.tests")
 

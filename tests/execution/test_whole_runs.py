@@ -17,7 +17,7 @@ import pytest
 import snpgrove
 from snpgrove.execution.runner import Runner
 from snpgrove.option_checks import flag_name
-from snpgrove.simulate.cohort import CohortDesign, simulate_cohort
+from snpgrove.simulate.cohort_design import CohortDesign, simulate_cohort
 
 TABLES = ("variants", "loci", "pairs")
 SMALL = CohortDesign(
@@ -225,7 +225,7 @@ def test_a_read_only_install_with_no_cache(tmp_path):
     for path in before:
         path.chmod(0o555)
     settings = {"PYTHONPATH": str(install), "PYTHONDONTWRITEBYTECODE": "1", "HOME": os.devnull}
-    program = "import snpgrove.pipeline, snpgrove.cli; snpgrove.cli.main()"
+    program = "from snpgrove import run; from snpgrove.commands.cli import main; main()"
     flags = ["--samples=50", "--variants=300", f"--out={tmp_path}/cohort"]
     finished = subprocess.run(
         [sys.executable, "-c", program, "simulate", "cohort", *flags],

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 import snpgrove
-from snpgrove.io.labels import sample_frame, variant_frame
-from snpgrove.io.source import ArraySource, Genotypes
+from snpgrove.genotypes.labels import sample_frame, variant_frame
+from snpgrove.genotypes.source import ArraySource, Genotypes
 
 N_CHROMOSOMES = 10
 

@@ -6,7 +6,7 @@ from scipy.stats import chi2
 
 from snpgrove.interactions.baseline import Baseline
 from snpgrove.interactions.directions import span, without
-from snpgrove.interactions.evidence import Evidence, Scores, weigh_pair
+from snpgrove.interactions.pair_test import PairEvidence, PairScores, weigh_pair
 from snpgrove.interactions.partners import Partner
 
 N = 1500
@@ -127,8 +127,8 @@ def test_a_given_pair_accounts_for_its_tags(stream, calls):
 
 
 def evidence_from(*values):
-    scales = [Scores(np.array(scores), np.eye(4), np.ones(4, bool)) for scores in values]
-    return Evidence(scales, np.array([0, 1, 2, 2]))
+    scales = [PairScores(np.array(scores), np.eye(4), np.ones(4, bool)) for scores in values]
+    return PairEvidence(scales, np.array([0, 1, 2, 2]))
 
 
 @pytest.mark.parametrize(

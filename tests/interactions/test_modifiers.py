@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
+from snpgrove.ancestry.adjustment import Adjustment
 from snpgrove.execution.runner import Runner
+from snpgrove.genotypes.source import ArraySource
 from snpgrove.interactions import modifiers
 from snpgrove.interactions.baseline import Baseline
 from snpgrove.interactions.directions import without
 from snpgrove.interactions.partners import Partners
 from snpgrove.interactions.probes import make_probes
-from snpgrove.io.source import ArraySource
-from snpgrove.structure.adjustment import Adjustment
 
 
 def probes_for(calls, values, covariates, leads):

@@ -1,8 +1,8 @@
 import numpy as np
 
+from snpgrove.ancestry.adjustment import AdjustedSource, Adjustment
+from snpgrove.genotypes.source import ArraySource
 from snpgrove.interactions.proximity import Proximity
-from snpgrove.io.source import ArraySource
-from snpgrove.structure.adjustment import AdjustedSource, Adjustment
 
 
 def proximity(calls, spacing):

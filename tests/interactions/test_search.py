@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import snpgrove
 from snpgrove.interactions.table import COLUMNS
-from snpgrove.structure import background
+from snpgrove.null import background
 from tests.small_cohorts import genotypes, strangers
 
 N = 1500

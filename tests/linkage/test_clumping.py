@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import chi2, norm
 
-from snpgrove.io import source as genotype_source
-from snpgrove.io.source import ArraySource
+from snpgrove.genotypes import source as genotype_source
+from snpgrove.genotypes.source import ArraySource
 from snpgrove.linkage.clumping import clump
 from snpgrove.linkage.correlation import CentredSource
 

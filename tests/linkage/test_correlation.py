@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from snpgrove.io.centring import centred
+from snpgrove.genotypes.centring import centred
 from snpgrove.linkage.correlation import LINKAGE_SAMPLES, banded_correlations, linkage_samples
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 
-from snpgrove.cli import main
-from snpgrove.io.writers import write_bed
+from snpgrove.commands.cli import main
+from snpgrove.genotypes.bed_writer import write_bed
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import ArraySource
+from snpgrove.genotypes.source import ArraySource
 from snpgrove.linkage import correlation
 from snpgrove.linkage.correlation import CentredSource
 from snpgrove.linkage.pruning import prune

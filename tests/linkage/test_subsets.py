@@ -3,15 +3,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from snpgrove.ancestry.adjustment import AdjustedSource, Adjustment
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import ArraySource
+from snpgrove.genotypes.source import ArraySource
 from snpgrove.linkage import correlation
 from snpgrove.linkage.correlation import CentredSource
 from snpgrove.linkage.subsets import _shuffles, build_subsets
 from snpgrove.option_checks import check_options
 from snpgrove.options import Options
-from snpgrove.structure.adjustment import AdjustedSource, Adjustment
 
 ROUNDING = 1e-5
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import snpgrove
-from snpgrove.io.source import ArraySource, Genotypes
+from snpgrove.genotypes.source import ArraySource, Genotypes
 
 SAMPLES, VARIANTS = 400, 900
 

@@ -6,7 +6,7 @@ import pytest
 
 import snpgrove
 from snpgrove import InputError
-from snpgrove.report.genes import read_genes
+from snpgrove.cohort.genes import read_genes
 
 
 def features(*rows):

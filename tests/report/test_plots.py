@@ -11,9 +11,9 @@ import snpgrove
 from snpgrove import InputError
 from snpgrove.report import checks
 from snpgrove.report.charts import Dots
-from snpgrove.report.loci import locus
+from snpgrove.report.locus_plot import locus
 from snpgrove.report.manhattan import manhattan
-from snpgrove.report.pairs import interaction
+from snpgrove.report.pair_plot import interaction
 
 
 def plain_dots(panel):
@@ -121,5 +121,5 @@ def test_a_categorical_trait_has_reports_for_its_classes_alone(cohort, tmp_path)
 
 
 def test_the_pipeline_imports_no_drawing_library():
-    code = "import snpgrove.pipeline, sys; print({'matplotlib', 'jinja2'} & set(sys.modules))"
+    code = "import snpgrove, sys; snpgrove.run; print({'matplotlib', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from snpgrove.commands.run import command
+from snpgrove.commands.run_command import command
 from snpgrove.option_checks import check_options
 from snpgrove.report.citations import REFERENCES, cited_in
 from snpgrove.report.command import repeat_command
+from snpgrove.report.html_tables import sample_ledger, variant_ledger
 from snpgrove.report.methods import IMPORTANCES
-from snpgrove.report.tables import sample_ledger, variant_ledger
 
 
 def said(trait):

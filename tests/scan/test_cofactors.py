@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 import snpgrove
+from snpgrove.association.scores import score_block
 from snpgrove.cohort.filters import Thresholds
 from snpgrove.execution.runner import Runner
+from snpgrove.null.local_model import local_model
 from snpgrove.scan.cofactors import _rough_chi_squares, find_cofactors
-from snpgrove.scan.scores import score_block
-from snpgrove.structure.local_model import local_model
 from tests.small_cohorts import genotypes, null_model
 
 FILTERS = Thresholds(maf=0.01, geno=0.1)

@@ -7,8 +7,9 @@ from click.testing import CliRunner
 from snpgrove.commands.simulate_cohort import command
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.simulate import cohort, haplotypes
-from snpgrove.simulate.cohort import CohortDesign, simulate_cohort
+from snpgrove.simulate import cohort_design as cohort
+from snpgrove.simulate import haplotypes
+from snpgrove.simulate.cohort_design import CohortDesign, simulate_cohort
 
 SUFFIXES = ("bed", "bim", "fam", "pheno.tsv", "truth.tsv")
 

@@ -3,7 +3,7 @@ import re
 import pandas as pd
 from click.testing import CliRunner
 
-from snpgrove.cli import main
+from snpgrove.commands.cli import main
 
 
 def test_the_demo_shows_its_three_points(tmp_path):

@@ -4,9 +4,9 @@ import pytest
 from bed_reader import open_bed
 from click.testing import CliRunner
 
-from snpgrove.cli import main
-from snpgrove.io import source
-from snpgrove.io.writers import write_bed
+from snpgrove.commands.cli import main
+from snpgrove.genotypes import source
+from snpgrove.genotypes.bed_writer import write_bed
 
 
 @pytest.fixture

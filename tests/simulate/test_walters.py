@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from snpgrove.errors import InputError
-from snpgrove.io.source import ArraySource
+from snpgrove.genotypes.source import ArraySource
 from snpgrove.linkage.correlation import CentredSource
 from snpgrove.simulate.walters import (
     correlation_bound,

@@ -5,8 +5,8 @@ import pytest
 from scipy.special import expit
 
 from snpgrove.trees.boosting import BoostingSettings, fit_boosting
+from snpgrove.trees.descent import summed_predictions
 from snpgrove.trees.layout import LINE
-from snpgrove.trees.prediction import summed_predictions
 from tests.trees import naive
 
 WHOLE = BoostingSettings(12, shrinkage=0.3, bag_fraction=1.0, keep_trees=True)

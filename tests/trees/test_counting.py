@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numba import njit
 
-from snpgrove.trees.bit_table import bit_table
-from snpgrove.trees.counting import BLOCK, list_rows, sum_block
 from snpgrove.trees.layout import as_features
+from snpgrove.trees.splits.bit_table import bit_table
+from snpgrove.trees.splits.counting import BLOCK, list_rows, sum_block
 from tests.trees.naive import cohort
 
 

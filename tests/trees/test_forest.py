@@ -3,8 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from snpgrove.arrays import random_stream
 from snpgrove.execution.runner import Runner
+from snpgrove.numerics.arrays import random_stream
 from snpgrove.trees.binning import bin_columns
 from snpgrove.trees.forest import IMPORTANCES, ForestSettings, draw_bootstraps, fit_forest
 from tests.trees import naive

@@ -4,10 +4,10 @@ import pytest
 from snpgrove.errors import InputError
 from snpgrove.trees import correlated
 from snpgrove.trees.binning import bin_columns
+from snpgrove.trees.descent import branches, find_leaves
 from snpgrove.trees.forest import ForestSettings, fit_forest
 from snpgrove.trees.layout import as_features
 from snpgrove.trees.permutation import Scored, free_donors, loss_rises
-from snpgrove.trees.prediction import branches, find_leaves
 from tests.trees import naive
 
 

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy.stats import beta
 
 import snpgrove
-from snpgrove.arrays import random_stream
-from snpgrove.io.centring import centred
+from snpgrove.genotypes.centring import centred
 from snpgrove.linkage.correlation import inverse_lengths
+from snpgrove.numerics.arrays import random_stream
 from snpgrove.simulate import zhao
 from validation.defaults.panels import Panel, effect_code
 

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 import snpgrove
-from snpgrove.arrays import evenly_spaced, standardised
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.io.centring import centred
+from snpgrove.genotypes.centring import centred
+from snpgrove.numerics.arrays import evenly_spaced, standardised
 from snpgrove.option_checks import check_options
 from validation.store import saved
 

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import random_stream
-from snpgrove.io.centring import centred
+from snpgrove.genotypes.centring import centred
+from snpgrove.numerics.arrays import random_stream
 from validation.defaults.panels import Panel, effect_code
 from validation.store import saved
 

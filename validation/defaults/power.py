@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import random_stream
+from snpgrove.numerics.arrays import random_stream
 from validation.defaults.panels import Panel, effect_code
 
 BATCHES, BATCH = 30, 50

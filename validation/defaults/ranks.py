@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import random_stream
 from snpgrove.cohort.assemble import load_cohort
+from snpgrove.numerics.arrays import random_stream
 from snpgrove.option_checks import check_options
-from snpgrove.pipeline import analyse_traits, prepare_study
 from snpgrove.scan.plan import plan_subsets
-from snpgrove.session import open_session
 from snpgrove.simulate import zhao
+from snpgrove.workflow.pipeline import analyse_traits, prepare_study
+from snpgrove.workflow.session import open_session
 
 BATCHES, BATCH = 10, 50
 NEEDED = {"moderate": 0.94, "extreme": 0.85}

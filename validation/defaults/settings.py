@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from snpgrove.arrays import random_stream
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.blas import one_blas_thread
-from snpgrove.inference.variants import assess
+from snpgrove.numerics.arrays import random_stream
 from snpgrove.option_checks import check_options
-from snpgrove.pipeline import plan_scans, prepare_study
-from snpgrove.scan.genome import scan_genome
-from snpgrove.session import open_session
+from snpgrove.scan.passes import scan_genome
+from snpgrove.scan.variants import assess
+from snpgrove.workflow.pipeline import plan_scans, prepare_study
+from snpgrove.workflow.session import open_session
 from validation.defaults.panels import Panel, effect_code
 
 ALTERNATIVES = {

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from snpgrove.arrays import Floats, Mask
+from snpgrove.numerics.arrays import Floats, Mask
 
 FORESTS_WITH_SUBSETS = ("RF Gini + subsets", "RF MDA + subsets")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from snpgrove.arrays import Floats
+from snpgrove.numerics.arrays import Floats
 from snpgrove.simulate.walters import SET_FREQUENCIES
 from validation.walters.functional_tables import CORRELATIONS, WEAK, of_snps
 from validation.walters.region import CELLS

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from snpgrove.arrays import Floats, Mask
+from snpgrove.numerics.arrays import Floats, Mask
 from snpgrove.simulate.walters import SET_FREQUENCIES, functional_design
 from validation.walters import paper
 from validation.walters.cells import FORESTS_WITH_SUBSETS, chi_square_cell, mean_cell, rate_cell

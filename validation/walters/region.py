@@ -5,15 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from snpgrove.arrays import Array, Indices, evenly_spaced, random_stream
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import ArraySource
+from snpgrove.genotypes.source import ArraySource
 from snpgrove.linkage.correlation import CentredSource
 from snpgrove.linkage.subsets import build_subsets
+from snpgrove.numerics.arrays import Array, Indices, evenly_spaced, random_stream
 from snpgrove.option_checks import check_options
-from snpgrove.session import open_session
 from snpgrove.simulate.walters import correlation_bound, places_between_blocks
+from snpgrove.workflow.session import open_session
 
 N_SAMPLES, N_VARIANTS = 2235, 3000  # as in the paper
 SEED = 2012

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import ArraySource
+from snpgrove.genotypes.source import ArraySource
+from snpgrove.importance.pseudocovariates import corrected_scores, draw_pseudocovariates
 from snpgrove.linkage.correlation import CentredSource
 from snpgrove.linkage.subsets import Subsets, build_subsets
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.option_checks import check_options
-from snpgrove.scan.pseudocovariates import corrected_scores, draw_pseudocovariates
 from snpgrove.simulate.walters import Embedding, functional_embedding, null_embedding
 from snpgrove.trees.binning import bin_columns
 from snpgrove.trees.boosting import BoostingSettings, fit_boosting

@@ -5,9 +5,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import random_stream
 from snpgrove.cohort.filters import usable_variants
 from snpgrove.execution.runner import Runner
+from snpgrove.numerics.arrays import random_stream
 from snpgrove.options import Options
 from validation.store import saved
 from validation.zhao import methods

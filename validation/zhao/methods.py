@@ -8,14 +8,14 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import numpy as np
 
-from snpgrove.arrays import random_stream
+from snpgrove.ancestry.adjustment import Adjustment
+from snpgrove.ancestry.inference import find_ancestry
+from snpgrove.ancestry.links import fit_logistic, genotype_residuals
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.io.centring import centred
+from snpgrove.genotypes.centring import centred
+from snpgrove.numerics.arrays import random_stream
 from snpgrove.option_checks import check_options
-from snpgrove.structure.adjustment import Adjustment
-from snpgrove.structure.ancestry import find_ancestry
-from snpgrove.structure.links import fit_logistic, genotype_residuals
 from snpgrove.trees.binning import MAX_BINS, bin_columns
 from snpgrove.trees.forest import ForestSettings, fit_forest
 

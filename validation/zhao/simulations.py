@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from snpgrove.arrays import random_stream
+from snpgrove.numerics.arrays import random_stream
 from snpgrove.simulate import zhao
 from validation.store import saved
 from validation.zhao import methods

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Indices, Mask
 from snpgrove.cohort.filters import ROUNDING, missing_shares
 from snpgrove.cohort.genome import Genome, some_of
 from snpgrove.cohort.join import (
@@ -22,13 +21,14 @@ from snpgrove.cohort.model import Cohort, ledger
 from snpgrove.cohort.phenotypes import load_traits
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.io.files import existing
-from snpgrove.io.formats import open_genotypes
-from snpgrove.io.labels import NO_CHROMOSOME, VARIANT_COLUMNS
-from snpgrove.io.limits import check_size
-from snpgrove.io.source import Concatenation, Genotypes, GenotypeSource, Selection
-from snpgrove.io.tables import is_path, read_sample_list
+from snpgrove.files.limits import check_size
+from snpgrove.files.reading import existing, is_path
+from snpgrove.genotypes.labels import NO_CHROMOSOME, VARIANT_COLUMNS
+from snpgrove.genotypes.opening import open_genotypes
+from snpgrove.genotypes.source import Concatenation, Genotypes, GenotypeSource, Selection
+from snpgrove.numerics.arrays import Indices, Mask
 from snpgrove.options import Options
+from snpgrove.tables.sample_tables import read_sample_list
 
 logger = logging.getLogger(__name__)
 

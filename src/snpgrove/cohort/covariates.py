@@ -6,10 +6,10 @@ from itertools import compress
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask, standardised
 from snpgrove.errors import InputError
-from snpgrove.io.cells import Column
-from snpgrove.io.limits import MOST_COVARIATE_LEVELS
+from snpgrove.files.limits import MOST_COVARIATE_LEVELS
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, standardised
+from snpgrove.tables.cells import Column
 
 logger = logging.getLogger(__name__)
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snpgrove.arrays import Array, Indices
 from snpgrove.execution.runner import Runner
-from snpgrove.io.centring import allele_counts, is_constant
-from snpgrove.io.source import BLOCK_CELLS, GenotypeSource, blocks
+from snpgrove.genotypes.centring import allele_counts, is_constant
+from snpgrove.genotypes.source import BLOCK_CELLS, GenotypeSource, blocks
+from snpgrove.numerics.arrays import Array, Indices
 from snpgrove.options import Options
 
 ERRCODES = (".", "CONSTANT", "LOW_MAF", "HIGH_MISSING", "EXPLAINED_BY_COVARIATES")

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Indices, Mask
 from snpgrove.errors import InputError
-from snpgrove.io.files import existing, text_lines
-from snpgrove.io.labels import chromosome_key
-from snpgrove.io.tables import is_path
+from snpgrove.files.reading import existing, is_path, text_lines
+from snpgrove.genotypes.labels import chromosome_key
+from snpgrove.numerics.arrays import Indices, Mask
 from snpgrove.options import Options
 
 logger = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Indices, Mask
 from snpgrove.cohort.genome import some_of
 from snpgrove.errors import InputError
-from snpgrove.io.cells import Column
-from snpgrove.io.labels import NO_FAMILY
-from snpgrove.io.tables import SampleTable
+from snpgrove.genotypes.labels import NO_FAMILY
+from snpgrove.numerics.arrays import Indices, Mask
+from snpgrove.tables.cells import Column
+from snpgrove.tables.sample_tables import SampleTable
 
 logger = logging.getLogger(__name__)
 

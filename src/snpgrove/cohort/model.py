@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from snpgrove.arrays import Floats, Indices, Mask
 from snpgrove.cohort.covariates import Term
-from snpgrove.io.source import GenotypeSource
+from snpgrove.genotypes.source import GenotypeSource
+from snpgrove.numerics.arrays import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import logging
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Floats, Mask, standardised
 from snpgrove.cohort.covariates import (
     Design,
     Term,
@@ -19,9 +18,10 @@ from snpgrove.cohort.join import column_names, find_columns, joined_columns
 from snpgrove.cohort.model import Trait, ledger
 from snpgrove.cohort.traits import Outcome, file_stems, read_outcomes
 from snpgrove.errors import InputError
-from snpgrove.io.cells import Column
-from snpgrove.io.tables import SampleTable, open_table
+from snpgrove.numerics.arrays import Floats, Mask, standardised
 from snpgrove.options import Options
+from snpgrove.tables.cells import Column
+from snpgrove.tables.sample_tables import SampleTable, open_table
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices
 from snpgrove.cohort.genome import some_of
 from snpgrove.errors import InputError
-from snpgrove.io.cells import Column
-from snpgrove.io.limits import MOST_TRAIT_CLASSES
+from snpgrove.files.limits import MOST_TRAIT_CLASSES
+from snpgrove.numerics.arrays import Floats, Indices
+from snpgrove.tables.cells import Column
 
 logger = logging.getLogger(__name__)
 

@@ -33,8 +33,8 @@ def command(out: str, seed: str | None, threads: str | None, **settings: Any) ->
     Writes PREFIX.bed, .bim and .fam, the traits in PREFIX.pheno.tsv and the planted loci in
     PREFIX.truth.tsv.
     """
-    from snpgrove.session import open_session
-    from snpgrove.simulate.cohort import CohortDesign, simulate_cohort
+    from snpgrove.simulate.cohort_design import CohortDesign, simulate_cohort
+    from snpgrove.workflow.session import open_session
 
     options = check_options(out=out, seed=seed, threads=threads)
     given = {name: value for name, value in settings.items() if value is not None}

@@ -37,10 +37,10 @@ def command(
         raise click.UsageError("Give all of --anchor, --frequency and --correlation, or none.")
     options = check_options(**keywords)
 
-    from snpgrove.arrays import random_stream
     from snpgrove.cohort.assemble import load_cohort
-    from snpgrove.session import open_session
+    from snpgrove.numerics.arrays import random_stream
     from snpgrove.simulate.embedded import embed_functional_sets, embed_null_snp, write_embedded
+    from snpgrove.workflow.session import open_session
 
     rng = random_stream(options.seed, "walters")
     with open_session(options) as session:

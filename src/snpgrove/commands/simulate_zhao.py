@@ -35,8 +35,8 @@ def command(out: str, seed: str | None, **settings: Any) -> None:
       snpgrove run --bfile PREFIX --pheno PREFIX.pheno.tsv --preset zhao2012 \\
         --extract PREFIX.tested.txt --structure-extract PREFIX.structure.txt --out scan
     """
-    from snpgrove.session import open_session
     from snpgrove.simulate.zhao import write_study
+    from snpgrove.workflow.session import open_session
 
     options = check_options(out=out, seed=seed)
     given = {name: value for name, value in settings.items() if value is not None}

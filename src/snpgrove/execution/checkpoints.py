@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.arrays import Array
 from snpgrove.execution.packing import pack, unpack
+from snpgrove.numerics.arrays import Array
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.arrays import Array
+from snpgrove.numerics.arrays import Array
 
 OWN_MODULES = "snpgrove."
 

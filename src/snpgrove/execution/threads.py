@@ -7,7 +7,7 @@ from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Any
 
-from snpgrove.execution.limits import memory_in_use
+from snpgrove.execution.resources import memory_in_use
 
 # Tasks waiting for each thread: enough that one slow task does not leave the others idle.
 TASKS_PER_THREAD = 3

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices
+from snpgrove.ancestry.adjustment import orthonormal_design
+from snpgrove.ancestry.links import fit_logistic
 from snpgrove.execution.runner import Runner
 from snpgrove.interactions.directions import span, without
 from snpgrove.interactions.partners import Partners
+from snpgrove.numerics.arrays import Floats, Indices
 from snpgrove.scan.plan import Scan
-from snpgrove.structure.adjustment import orthonormal_design
-from snpgrove.structure.links import fit_logistic
 
 # No residual variance is taken to be below this share of what the covariates leave. Without it, a
 # trait that genotypes determine would turn rounding errors and stray calls into interactions.

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from snpgrove.execution.runner import Runner
 from snpgrove.interactions.baseline import Baseline
-from snpgrove.interactions.evidence import Evidence, Verdict, weigh_pair
+from snpgrove.interactions.family_effects import Inflation, least_inflation, measure_inflation
+from snpgrove.interactions.pair_test import PairEvidence, Verdict, weigh_pair
 from snpgrove.interactions.partners import Pair, Partners
 from snpgrove.interactions.probes import make_probes
 from snpgrove.interactions.proximity import Proximity
-from snpgrove.interactions.relatives import Inflation, least_inflation, measure_inflation
 from snpgrove.interactions.selection import SearchSpace
 from snpgrove.scan.plan import Scan
 
@@ -28,7 +28,7 @@ class Judge:
     baselines: list[Baseline]
     proximity: Proximity
 
-    def weigh(self, pair: Pair, given: list[Pair]) -> Evidence:
+    def weigh(self, pair: Pair, given: list[Pair]) -> PairEvidence:
         first, second = pair
         others = [(self.partners[one], self.partners[other]) for one, other in given]
         sides = self.partners[first], self.partners[second]
@@ -70,12 +70,12 @@ def significant_pairs(
     return _accept_in_turn(judge, promising, measure_inflation(scan, probes, runner))
 
 
-def _weigh_unlinked(judge: Judge, pairs: list[Pair]) -> dict[Pair, Evidence]:
+def _weigh_unlinked(judge: Judge, pairs: list[Pair]) -> dict[Pair, PairEvidence]:
     return {pair: judge.weigh(pair, []) for pair in pairs if not judge.proximity.same_locus(*pair)}
 
 
 def _accept_in_turn(
-    judge: Judge, candidates: dict[Pair, Evidence], inflation: Inflation
+    judge: Judge, candidates: dict[Pair, PairEvidence], inflation: Inflation
 ) -> dict[Pair, Verdict]:
     """A true pair leaks into others that resemble it, so each must hold given those before it."""
     threshold, leads = judge.space.threshold, set(judge.space.leads)

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Floats, Indices
 from snpgrove.interactions.directions import span, without
 from snpgrove.interactions.partners import Pair, Partners
+from snpgrove.numerics.arrays import Floats, Indices
 from snpgrove.trees.binning import bin_columns
 from snpgrove.trees.boosting import BoostingSettings, fit_boosting
 from snpgrove.trees.layout import NONE

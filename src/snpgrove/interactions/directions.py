@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snpgrove.arrays import Floats
+from snpgrove.numerics.arrays import Floats
 
 # A sum of squares below this is rounding noise: one odd genotype gives about 1.
 LEAST_SQUARES = 1e-6

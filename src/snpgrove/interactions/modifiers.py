@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from snpgrove.arrays import Floats, Indices, Mask
+from snpgrove.association.measure import Columns, join_columns
 from snpgrove.execution.runner import Runner
+from snpgrove.genotypes.source import blocks
 from snpgrove.interactions.partners import Pair
 from snpgrove.interactions.probes import Probes, orthonormalised
-from snpgrove.io.source import blocks
-from snpgrove.scan.measure import Columns, join_columns
-from snpgrove.structure.codings import inner_products
-from snpgrove.thin_products import row_products
+from snpgrove.null.codings import inner_products
+from snpgrove.numerics.arrays import Floats, Indices, Mask
+from snpgrove.numerics.thin_products import row_products
 
 # The screen is approximate, so it passes p-values up to this many times the final threshold.
 LENIENCY = 300

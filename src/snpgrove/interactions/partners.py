@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices, Mask, standardised
+from snpgrove.ancestry.adjustment import Adjustment
+from snpgrove.ancestry.inference import Ancestry
 from snpgrove.cohort.covariates import Term
 from snpgrove.cohort.genome import some_of
 from snpgrove.cohort.model import Cohort, Trait
-from snpgrove.io.source import GenotypeSource
+from snpgrove.genotypes.source import GenotypeSource
+from snpgrove.null.codings import adjusted_codings
+from snpgrove.numerics.arrays import Floats, Indices, Mask, standardised
 from snpgrove.scan.plan import Scan
-from snpgrove.structure.adjustment import Adjustment
-from snpgrove.structure.ancestry import Ancestry
-from snpgrove.structure.codings import adjusted_codings
 
 logger = logging.getLogger(__name__)
 

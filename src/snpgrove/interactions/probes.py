@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask
+from snpgrove.association.scores import LEAST_ADDITIVE
+from snpgrove.genotypes.source import block_cells
 from snpgrove.interactions.baseline import Baseline
 from snpgrove.interactions.directions import span, supported_directions, without
 from snpgrove.interactions.partners import Partners
-from snpgrove.io.source import block_cells
-from snpgrove.scan.scores import LEAST_ADDITIVE
-from snpgrove.structure.codings import adjusted_codings, inner_products
+from snpgrove.null.codings import adjusted_codings, inner_products
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask
 
 BYTES_PER_BLOCK_CELL = 24  # the calls, and two float32 codings while they are adjusted
 LEAST_DOMINANCE = 0.5  # as a sum of squares, to which one odd genotype gives about 1

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices
+from snpgrove.ancestry.adjustment import AdjustedSource
 from snpgrove.linkage.correlation import chance_correlation, inverse_lengths
-from snpgrove.structure.adjustment import AdjustedSource
+from snpgrove.numerics.arrays import Floats, Indices
 
 NEAR = 1_000_000
 # Two variants can share haplotypes while their own r is 0, so their neighbours are compared too.

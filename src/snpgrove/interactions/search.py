@@ -4,9 +4,10 @@ import logging
 
 import pandas as pd
 
+from snpgrove.ancestry.adjustment import AdjustedSource
+from snpgrove.ancestry.inference import Ancestry
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.inference.analysis import Analysis
 from snpgrove.interactions.baseline import fit_baselines
 from snpgrove.interactions.decision import Judge, significant_pairs
 from snpgrove.interactions.deep_trees import nested_splits
@@ -16,8 +17,7 @@ from snpgrove.interactions.probes import make_probes
 from snpgrove.interactions.proximity import Proximity
 from snpgrove.interactions.selection import choose_space
 from snpgrove.interactions.table import describe_pair, pairs_table
-from snpgrove.structure.adjustment import AdjustedSource
-from snpgrove.structure.ancestry import Ancestry
+from snpgrove.signals.analysis import Analysis
 
 logger = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.arrays import Indices
 from snpgrove.cohort.model import Cohort
-from snpgrove.inference.analysis import Analysis
-from snpgrove.inference.loci import find_clumps
+from snpgrove.numerics.arrays import Indices
+from snpgrove.signals.analysis import Analysis
+from snpgrove.signals.loci import find_clumps
 
 MOST_LEADS = 20
 SHORTLIST = 50

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Floats, Indices
 from snpgrove.cohort.covariates import Term
 from snpgrove.cohort.model import Cohort, Trait
-from snpgrove.inference.variants import SMALLEST_P
-from snpgrove.interactions.evidence import Verdict
+from snpgrove.interactions.pair_test import Verdict
 from snpgrove.interactions.partners import Pair, Partners
+from snpgrove.numerics.arrays import Array, Floats, Indices
+from snpgrove.scan.variants import SMALLEST_P
 
 CELLS = [(row, column) for row in range(3) for column in range(3)]
 COLUMNS = {

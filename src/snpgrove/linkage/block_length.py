@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from snpgrove.arrays import Indices, evenly_spaced
 from snpgrove.execution.runner import Runner
 from snpgrove.linkage.correlation import (
     FloatSource,
@@ -10,6 +9,7 @@ from snpgrove.linkage.correlation import (
     chance_correlation,
     stretch_bytes,
 )
+from snpgrove.numerics.arrays import Indices, evenly_spaced
 
 # The cost of building subsets grows with k, so longer blocks are treated as this long.
 LONGEST_BLOCK = 240

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri_exp
 
-from snpgrove.arrays import Array, Floats, Indices, Mask
-from snpgrove.io.source import blocks
+from snpgrove.genotypes.source import blocks
 from snpgrove.linkage.correlation import (
     LINKAGE_SAMPLES,
     FloatSource,
     chance_correlation,
     inverse_lengths,
 )
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask
 
 # A variant joins a lead when the z that LD with the lead would give it is this share of its own.
 # The lead's z is the larger, so an |r| this high is always enough.

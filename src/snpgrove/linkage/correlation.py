@@ -6,9 +6,9 @@ from typing import Protocol
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from snpgrove.arrays import Array, Floats, Indices, evenly_spaced
-from snpgrove.io.centring import centred
-from snpgrove.io.source import BLOCK_CELLS, GenotypeSource
+from snpgrove.genotypes.centring import centred
+from snpgrove.genotypes.source import BLOCK_CELLS, GenotypeSource
+from snpgrove.numerics.arrays import Array, Floats, Indices, evenly_spaced
 
 # With this many samples r has a standard error of 0.022, far below any threshold in use.
 LINKAGE_SAMPLES = 2048

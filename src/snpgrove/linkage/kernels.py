@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from snpgrove.arrays import Floats, Indices, Mask
-from snpgrove.jit import kernel
+from snpgrove.numerics.arrays import Floats, Indices, Mask
+from snpgrove.numerics.jit import kernel
 
 
 @kernel

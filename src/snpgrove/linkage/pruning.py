@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from snpgrove.arrays import Indices, Mask
 from snpgrove.execution.runner import Runner
 from snpgrove.linkage.correlation import (
     FloatSource,
@@ -11,6 +10,7 @@ from snpgrove.linkage.correlation import (
     stretch_length,
 )
 from snpgrove.linkage.kernels import drop_linked
+from snpgrove.numerics.arrays import Indices, Mask
 
 
 def prune(

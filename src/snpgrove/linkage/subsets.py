@@ -12,7 +12,6 @@ from itertools import pairwise
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.execution.runner import Runner
 from snpgrove.linkage.block_length import block_length
 from snpgrove.linkage.correlation import (
@@ -23,6 +22,7 @@ from snpgrove.linkage.correlation import (
     stretch_length,
 )
 from snpgrove.linkage.kernels import fill_gaps, neighbours
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.options import Options
 
 logger = logging.getLogger(__name__)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snpgrove.arrays import Floats, Indices
+from snpgrove.numerics.arrays import Floats, Indices
 
 # Okabe and Ito's colours, which stay distinct in every common kind of colour blindness.
 BLUE, SKY, ORANGE, VERMILION, GREEN = "#0072b2", "#56b4e9", "#e69f00", "#d55e00", "#009e73"

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from snpgrove.arrays import Floats
+from snpgrove.numerics.arrays import Floats
 from snpgrove.report import charts
 from snpgrove.report.charts import Box, Chart, Dots, Line, Mark, Panel
 from snpgrove.report.evidence import Material

@@ -3,8 +3,8 @@
 import shlex
 from typing import Any
 
-from snpgrove.fingerprints import RUNNING_OPTIONS
 from snpgrove.option_checks import FLAGS, check_options, flag_name
+from snpgrove.workflow.fingerprints import RUNNING_OPTIONS
 
 
 def repeat_command(options: dict[str, Any]) -> str:

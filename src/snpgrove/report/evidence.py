@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Floats, Indices, evenly_spaced
+from snpgrove.ancestry.adjustment import AdjustedSource
+from snpgrove.ancestry.inference import Ancestry
+from snpgrove.cohort.genes import Genes
 from snpgrove.cohort.model import Cohort
-from snpgrove.inference.analysis import Analysis
-from snpgrove.inference.control import Control
-from snpgrove.inference.loci import values_by_genotype
-from snpgrove.io.source import Selection
+from snpgrove.genotypes.source import Selection
 from snpgrove.linkage.clumping import Clump
 from snpgrove.linkage.correlation import FloatSource, inverse_lengths, linkage_samples
-from snpgrove.report.genes import Genes
+from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
 from snpgrove.scan.plan import Scan
-from snpgrove.structure.adjustment import AdjustedSource
-from snpgrove.structure.ancestry import Ancestry
+from snpgrove.signals.analysis import Analysis
+from snpgrove.signals.loci import values_by_genotype
+from snpgrove.workflow.control import Control
 
 MOST_REGIONS = 50
 MOST_CORRELATED = 500  # variants of a region, by P
@@ -28,7 +28,7 @@ PERCENTILES = (5, 25, 75, 95)
 
 
 @dataclass(frozen=True)
-class Region:
+class Surroundings:
     """A locus and its flanks."""
 
     rows: slice  # of the variants table
@@ -41,7 +41,7 @@ class Region:
 class Evidence:
     case_label: str | None
     leads: Indices  # each locus's row in the variants table
-    regions: list[Region]  # of the first loci
+    regions: list[Surroundings]  # of the first loci
     ld_scores: Floats  # for each row of the variants table; NaN without subsets
     axes: Floats  # (some samples, up to 2)
     values: Floats  # the trait, in those samples
@@ -101,7 +101,7 @@ def _adjusted_source(scan: Scan) -> FloatSource:
 
 def _region(
     cohort: Cohort, analysis: Analysis, source: FloatSource, clump: Clump, genes: Genes | None
-) -> Region:
+) -> Surroundings:
     rows = _rows_around(cohort, analysis.findings.numbers, clump)
     numbers, p_values = analysis.findings.numbers[rows], analysis.variants["P"].to_numpy()[rows]
     best = np.sort(np.argsort(p_values, kind="stable")[:MOST_CORRELATED])
@@ -111,7 +111,7 @@ def _region(
     r_squared[best] = (genotypes[1:] @ genotypes[0]) ** 2
     lead = cohort.variants.iloc[clump.lead]
     nearest = genes.nearest(lead["CHROM"], lead["POS"], NEAREST_GENES) if genes else None
-    return Region(rows, r_squared, _percentiles(analysis.scan, clump.lead), nearest)
+    return Surroundings(rows, r_squared, _percentiles(analysis.scan, clump.lead), nearest)
 
 
 def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Floats, Indices, Mask
+from snpgrove.numerics.arrays import Floats, Indices, Mask
 from snpgrove.report import charts
 from snpgrove.report.charts import Axis, Box, Chart, Dots, Label, Mark, Panel
 from snpgrove.report.evidence import Material

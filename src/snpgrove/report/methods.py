@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Any
 
+from snpgrove.ancestry.inference import LEADING_AXES
+from snpgrove.association.screen import PASSING_SHARE
+from snpgrove.null.heritability import MOST_HERITABILITY
+from snpgrove.null.local_model import NEGLIGIBLE_MISSING
 from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, listed
-from snpgrove.scan.screen import PASSING_SHARE
-from snpgrove.structure.ancestry import LEADING_AXES
-from snpgrove.structure.heritability import MOST_HERITABILITY
-from snpgrove.structure.local_model import NEGLIGIBLE_MISSING
 
 Record = dict[str, Any]
 

@@ -6,14 +6,14 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from snpgrove.report import checks, summary, tables
+from snpgrove.report import checks, html_tables, summary
 from snpgrove.report.citations import cited_in
 from snpgrove.report.command import repeat_command
 from snpgrove.report.evidence import Material
-from snpgrove.report.loci import locus
+from snpgrove.report.locus_plot import locus
 from snpgrove.report.manhattan import manhattan
 from snpgrove.report.methods import methods
-from snpgrove.report.pairs import interaction
+from snpgrove.report.pair_plot import interaction
 from snpgrove.report.svg import as_svg
 
 # These keep the page small however many results there are; the files hold them all.
@@ -47,8 +47,8 @@ def report_page(material: Material) -> str:
         importance=checks.importance(material),
         ancestry=checks.ancestry(material),
         ledgers={
-            "Samples": tables.sample_ledger(material),
-            "Variants": tables.variant_ledger(material),
+            "Samples": html_tables.sample_ledger(material),
+            "Variants": html_tables.variant_ledger(material),
         },
         methods=paragraph,
         references=cited_in(paragraph),
@@ -85,7 +85,7 @@ def _templates() -> Environment:
     )
     templates.filters |= {
         "svg": lambda chart: Markup(as_svg(chart)),
-        "cells": tables.cells,
+        "cells": html_tables.cells,
         "thousands": "{:,}".format,
     }
     return templates

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 from numpy.typing import ArrayLike
 
-from snpgrove.arrays import Floats
+from snpgrove.numerics.arrays import Floats
 from snpgrove.report.charts import (
     CHARACTER_WIDTH,
     FONT_SIZE,

@@ -1,1 +1,1 @@
-"""The passes over the genome: tests, the screen, decoys and tree fits."""
+"""The pass over the genome, and its table of variants."""

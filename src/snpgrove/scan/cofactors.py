@@ -9,19 +9,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask, evenly_spaced
+from snpgrove.ancestry.adjustment import Adjustment
+from snpgrove.association.scores import is_explained, score_block
 from snpgrove.cohort.filters import TASK_BYTES, USABLE, Thresholds, variant_errors
 from snpgrove.execution.runner import Runner
-from snpgrove.io.centring import centred, squared_lengths
-from snpgrove.io.source import GenotypeSource, blocks
+from snpgrove.genotypes.centring import centred, squared_lengths
+from snpgrove.genotypes.source import GenotypeSource, blocks
 from snpgrove.linkage.correlation import inverse_lengths
-from snpgrove.scan.chi_square import chi_square_from_log_p
-from snpgrove.scan.scores import is_explained, score_block
-from snpgrove.structure.adjustment import Adjustment
-from snpgrove.structure.background import Background
-from snpgrove.structure.local_model import LocalModel, local_model
-from snpgrove.structure.null_model import NullModel, with_cofactors
-from snpgrove.thin_products import row_products
+from snpgrove.null.background import Background
+from snpgrove.null.local_model import LocalModel, local_model
+from snpgrove.null.null_model import NullModel, with_cofactors
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, evenly_spaced
+from snpgrove.numerics.chi_square import chi_square_from_log_p
+from snpgrove.numerics.thin_products import row_products
 
 # Genome-wide. The first must be significant, so that a trait with no locus seldom gets one.
 LEVEL = 0.05

@@ -6,20 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.arrays import Indices
+from snpgrove.ancestry.adjustment import AdjustedSource, Adjustment
+from snpgrove.ancestry.inference import Ancestry
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.execution.runner import Runner
-from snpgrove.io.source import Selection
+from snpgrove.genotypes.source import Selection
+from snpgrove.importance.decoys import DecoySource, plan_decoys
 from snpgrove.linkage.correlation import linkage_samples
 from snpgrove.linkage.subsets import Subsets, build_subsets
+from snpgrove.null.background import Background
+from snpgrove.null.null_model import NullModel
+from snpgrove.numerics.arrays import Indices
 from snpgrove.option_checks import FLAGS
 from snpgrove.options import Options
-from snpgrove.scan.decoys import DecoySource, plan_decoys
 from snpgrove.scan.stretches import Stretches
-from snpgrove.structure.adjustment import AdjustedSource, Adjustment
-from snpgrove.structure.ancestry import Ancestry
-from snpgrove.structure.background import Background
-from snpgrove.structure.null_model import NullModel
 
 N_DECOYS = 10_000
 LONGEST_REGION = 4096

@@ -5,15 +5,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from snpgrove.arrays import Indices
 from snpgrove.cohort.filters import Thresholds
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.execution.runner import Runner
+from snpgrove.null.background import Background
+from snpgrove.null.local_model import LocalModel, local_model
+from snpgrove.null.null_model import NullModel, with_cofactors
+from snpgrove.numerics.arrays import Indices
 from snpgrove.options import Options
 from snpgrove.scan.cofactors import Cofactors, find_cofactors
-from snpgrove.structure.background import Background
-from snpgrove.structure.local_model import LocalModel, local_model
-from snpgrove.structure.null_model import NullModel, with_cofactors
 
 # As a share of all variants: this near to a cofactor, no variant is conditioned on it.
 FLANK = 0.01

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Floats, Indices, random_stream, standardised
-from snpgrove.simulate.cohort import CohortDesign, sample_table, variant_map
+from snpgrove.ancestry.adjustment import Adjustment
+from snpgrove.numerics.arrays import Array, Floats, Indices, random_stream, standardised
+from snpgrove.simulate.cohort_design import CohortDesign, sample_table, variant_map
 from snpgrove.simulate.haplotypes import Population, true_calls
 from snpgrove.simulate.output import write_cohort
-from snpgrove.structure.adjustment import Adjustment
 
 SAMPLES, VARIANTS, CHROMOSOMES = 2000, 10_000, 10
 TRAIT = "height"

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Indices
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
-from snpgrove.io.source import MISSING_CALL, Selection, blocks
+from snpgrove.genotypes.source import MISSING_CALL, Selection, blocks
 from snpgrove.linkage.correlation import CentredSource
+from snpgrove.numerics.arrays import Array, Indices
 from snpgrove.simulate.output import write_cohort
 from snpgrove.simulate.walters import (
     Embedding,

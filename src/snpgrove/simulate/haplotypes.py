@@ -11,8 +11,8 @@ from functools import cached_property
 
 import numpy as np
 
-from snpgrove.arrays import Array, Indices, random_stream
-from snpgrove.io.source import MISSING_CALL
+from snpgrove.genotypes.source import MISSING_CALL
+from snpgrove.numerics.arrays import Array, Indices, random_stream
 
 FOUNDERS = 48
 RECOMBINANT_SHARE = 0.25  # of the chromosomes, within one block

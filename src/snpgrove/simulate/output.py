@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from snpgrove.arrays import Array
-from snpgrove.io.writers import write_bed
+from snpgrove.genotypes.bed_writer import write_bed
+from snpgrove.numerics.arrays import Array
 
 
 def write_cohort(

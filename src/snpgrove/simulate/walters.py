@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Floats, Indices, Mask
 from snpgrove.errors import InputError
 from snpgrove.linkage.correlation import FloatSource, banded_correlations
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask
 
 CASE_SHARE = 0.36
 TOLERANCE = 0.01  # of the correlation and the frequency, as published

@@ -11,8 +11,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snpgrove.arrays import Array, Floats, Mask, random_stream
-from snpgrove.io.source import blocks
+from snpgrove.genotypes.source import blocks
+from snpgrove.numerics.arrays import Array, Floats, Mask, random_stream
 from snpgrove.simulate.output import write_cohort
 
 logger = logging.getLogger(__name__)

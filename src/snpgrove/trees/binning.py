@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices
 from snpgrove.execution.runner import Runner
-from snpgrove.jit import kernel, routine
-from snpgrove.lanes import as_bits, load, trailing_zeros
+from snpgrove.numerics.arrays import Array, Floats, Indices
+from snpgrove.numerics.jit import kernel, routine
+from snpgrove.numerics.lanes import as_bits, load, trailing_zeros
 
 ONE_THREAD = Runner()
 MAX_BINS = 255

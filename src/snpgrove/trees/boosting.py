@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, random_stream
+from snpgrove.numerics.arrays import Array, Floats, Indices, random_stream
 from snpgrove.trees.binning import MAX_BINS, Binned
 from snpgrove.trees.entry_gains import with_entry_gains
 from snpgrove.trees.layout import (
@@ -21,7 +21,7 @@ from snpgrove.trees.layout import (
     whole_sample,
 )
 from snpgrove.trees.rounds import Model, Parts, boost
-from snpgrove.trees.search import boosting_search
+from snpgrove.trees.splits.dispatch import boosting_search
 
 NODES_AT_ONCE = 1024  # between them, Python can be interrupted
 FEATURES_AT_ONCE = 256  # small parts share one table of bits, up to about this size

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from snpgrove.arrays import Array
-from snpgrove.jit import routine
+from snpgrove.numerics.arrays import Array
+from snpgrove.numerics.jit import routine
 
 
 @routine

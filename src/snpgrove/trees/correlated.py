@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask, evenly_spaced
 from snpgrove.errors import InputError
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, evenly_spaced
 from snpgrove.trees.layout import NONE, Features
 from snpgrove.trees.permutation import Donors
 

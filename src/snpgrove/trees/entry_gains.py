@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats
-from snpgrove.jit import kernel
-from snpgrove.trees.exact import best_of_feature
+from snpgrove.numerics.arrays import Array, Floats
+from snpgrove.numerics.jit import kernel
 from snpgrove.trees.grower import centre, open_node
 from snpgrove.trees.layout import NODE, Features, Rules, Sample, Work, new_work, whole_sample
+from snpgrove.trees.splits.exact import best_of_feature
 
 
 def with_entry_gains(

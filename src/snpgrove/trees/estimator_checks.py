@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.arrays import Floats
 from snpgrove.errors import InputError
+from snpgrove.numerics.arrays import Floats
 from snpgrove.trees.binning import MAX_BINS
 from snpgrove.trees.forest import IMPORTANCES
 from snpgrove.trees.layout import UNLIMITED

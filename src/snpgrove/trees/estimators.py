@@ -15,15 +15,15 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from snpgrove.arrays import Array, Floats
 from snpgrove.errors import InputError
-from snpgrove.execution.limits import available_threads
+from snpgrove.execution.resources import available_threads
 from snpgrove.execution.runner import Runner
+from snpgrove.numerics.arrays import Array, Floats
 from snpgrove.trees.binning import MAX_BINS, Binned, bin_columns, encode
 from snpgrove.trees.boosting import BoostingFit, BoostingSettings, fit_boosting
+from snpgrove.trees.descent import summed_predictions
 from snpgrove.trees.estimator_checks import check_parameters, checked_weights
 from snpgrove.trees.forest import ForestSettings, class_shares, fit_forest
-from snpgrove.trees.prediction import summed_predictions
 
 _ARRAYS: dict[str, Any] = {"dtype": [np.float32, np.int8], "ensure_all_finite": "allow-nan"}
 

@@ -5,11 +5,12 @@ from math import isqrt
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices, Mask, random_stream
 from snpgrove.execution.runner import Runner
-from snpgrove.jit import kernel
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, random_stream
+from snpgrove.numerics.jit import kernel
 from snpgrove.trees import correlated
 from snpgrove.trees.binning import ONE_THREAD, Binned
+from snpgrove.trees.descent import branches, find_leaves
 from snpgrove.trees.entry_gains import with_entry_gains
 from snpgrove.trees.grower import grow_tree
 from snpgrove.trees.layout import (
@@ -25,8 +26,7 @@ from snpgrove.trees.layout import (
     new_work,
 )
 from snpgrove.trees.permutation import Scored, free_donors, loss_rises
-from snpgrove.trees.prediction import branches, find_leaves
-from snpgrove.trees.search import Search, forest_search
+from snpgrove.trees.splits.dispatch import Search, forest_search
 
 # A batch of trees is one task, with one shuffle of the features.
 BATCH_TREES = 4, 16  # the least and the most

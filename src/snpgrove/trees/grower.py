@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.arrays import Array
-from snpgrove.jit import routine
-from snpgrove.lanes import prefetch
+from snpgrove.numerics.arrays import Array
+from snpgrove.numerics.jit import routine
+from snpgrove.numerics.lanes import prefetch
 from snpgrove.trees.layout import LINE, NONE, UNLIMITED, Features, Rules, Sample, Work
-from snpgrove.trees.search import Search, search_node
+from snpgrove.trees.splits.dispatch import Search, search_node
 
 SAFE_SIZE = 1e150  # of residuals; beyond it their squares leave the range of float64
 ROWS_AHEAD = 32  # whose codes are asked for as soon as a split is known

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices
+from snpgrove.numerics.arrays import Array, Floats, Indices
 from snpgrove.trees.binning import Binned
 
 NONE = -1  # in a node's feature or left child

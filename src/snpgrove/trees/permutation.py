@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snpgrove.arrays import Array, Floats, Indices
-from snpgrove.jit import kernel, routine
+from snpgrove.numerics.arrays import Array, Floats, Indices
+from snpgrove.numerics.jit import kernel, routine
+from snpgrove.trees.descent import WALKER, descend
 from snpgrove.trees.layout import NONE
-from snpgrove.trees.prediction import WALKER, descend
 
 WALKERS_AT_ONCE = 1024
 

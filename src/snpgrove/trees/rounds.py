@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from snpgrove.arrays import Array
-from snpgrove.jit import kernel, routine
+from snpgrove.numerics.arrays import Array
+from snpgrove.numerics.jit import kernel, routine
 from snpgrove.trees.chance import random_below
 from snpgrove.trees.grower import grow_tree
 from snpgrove.trees.layout import (
@@ -15,7 +15,7 @@ from snpgrove.trees.layout import (
     Sample,
     Work,
 )
-from snpgrove.trees.search import Search
+from snpgrove.trees.splits.dispatch import Search
 
 MAX_ODDS = 1e100
 

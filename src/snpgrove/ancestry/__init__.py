@@ -1,0 +1,1 @@
+"""Axes and clusters of ancestry, and Zhao's adjustment for them."""

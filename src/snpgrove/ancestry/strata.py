@@ -1,0 +1,42 @@
+"""Groups of samples with similar ancestry, for shuffling and for local variances."""
+
+import numpy as np
+
+from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
+
+MOST_STRATA, SAMPLES_PER_STRATUM = 40, 40
+MOST_NEIGHBOURHOODS, SAMPLES_PER_NEIGHBOURHOOD = 80, 12
+MOST_TRAINING_SAMPLES = 10_000
+ROUNDS = 10
+
+
+def ancestry_strata(axes: Floats) -> Indices:
+    """A label from 0 for each sample, by k-means on the axes, each at its own length."""
+    return _k_means(axes, min(MOST_STRATA, len(axes) // SAMPLES_PER_STRATUM))
+
+
+def ancestry_neighbourhoods(axes: Floats) -> Indices:
+    """Finer labels, which part the admixed samples from the populations that they lie between.
+
+    Squaring the axes' lengths spends the labels on the main axes, where admixture shows.
+    """
+    count = min(MOST_NEIGHBOURHOODS, len(axes) // SAMPLES_PER_NEIGHBOURHOOD)
+    return _k_means(axes * np.linalg.norm(axes, axis=0), count)
+
+
+def _k_means(points: Floats, count: int) -> Indices:
+    if points.shape[1] == 0 or count < 2:
+        return np.zeros(len(points), np.int64)
+    # Starts spread along the first axis put more centres where more samples lie.
+    training = points[evenly_spaced(np.argsort(points[:, 0], kind="stable"), MOST_TRAINING_SAMPLES)]
+    centres = training[(2 * np.arange(count) + 1) * len(training) // (2 * count)]
+    for _ in range(ROUNDS):
+        labels = _nearest(training, centres)
+        centres = np.stack([training[labels == label].mean(axis=0) for label in np.unique(labels)])
+    return np.unique(_nearest(points, centres), return_inverse=True)[1]
+
+
+def _nearest(points: Floats, centres: Floats) -> Indices:
+    distances = points @ (-2 * centres.T)
+    distances += (centres**2).sum(axis=1)
+    return np.argmin(distances, axis=1)

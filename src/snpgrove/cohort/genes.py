@@ -1,0 +1,130 @@
+"""Genes from a GFF3, GTF or BED file, and those nearest to a position."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+
+from snpgrove.cohort.genome import some_of
+from snpgrove.errors import InputError
+from snpgrove.files.reading import existing, is_path, text_lines
+from snpgrove.genotypes.labels import chromosome_key
+
+logger = logging.getLogger(__name__)
+
+COLUMNS = ["CHROM", "START", "END", "NAME"]  # from 1, with both ends included
+HEADER = re.compile(r"\s*(#|$)|(track|browser)\s")
+GTF_ATTRIBUTE = re.compile(r'(\w+) +"?([^";]*)"?')
+NAME_TAGS = ("gene_name", "Name", "gene", "gene_id", "ID")
+Row = tuple[str, int, int, str]
+
+
+@dataclass(frozen=True)
+class Genes:
+    by_chromosome: dict[str, pd.DataFrame]
+
+    def check_chromosomes(self, names: pd.Series) -> None:
+        """Refuse genes that cannot belong to these variants' chromosomes."""
+        genotyped = [chromosome_key(name) for name in names.unique()]
+        lacking = [key for key in genotyped if key not in self.by_chromosome]
+        if lacking == genotyped:
+            raise InputError(
+                f"--genes has the chromosomes {some_of(list(self.by_chromosome))}, but the "
+                f"genotypes have {some_of(genotyped)}. Give both the same names."
+            )
+        if lacking:
+            logger.warning(f"--genes has no gene on these chromosomes: {some_of(lacking)}.")
+
+    def nearest(self, chromosome: str, position: int, count: int) -> pd.DataFrame:
+        """Nearest first, with a DISTANCE in base pairs that is 0 within a gene."""
+        genes = self.by_chromosome.get(chromosome_key(chromosome), pd.DataFrame(columns=COLUMNS))
+        distances = np.maximum(genes["START"] - position, position - genes["END"]).clip(0)
+        return genes.assign(DISTANCE=distances).sort_values("DISTANCE", kind="stable")[:count]
+
+    def annotate(self, loci: pd.DataFrame) -> pd.DataFrame:
+        """The loci, with the gene nearest to each lead variant."""
+        found = [self.nearest(*lead, 1) for lead in zip(loci["#CHROM"], loci["POS"], strict=True)]
+        names, distances = (
+            [gene[column].iloc[0] if len(gene) else None for gene in found]
+            for column in ("NAME", "DISTANCE")
+        )
+        return loci.assign(GENE=pd.array(names, "str"), GENE_DISTANCE=pd.array(distances, "Int64"))
+
+
+def read_genes(value: Any) -> Genes:
+    """From a file, or from a table of chromosome, start, end and name."""
+    table = _read_file(existing(value)) if is_path(value) else _read_memory(value)
+    keys = {name: chromosome_key(name) for name in table["CHROM"].unique()}
+    logger.info(f"--genes lists {len(table):,} genes.")
+    return Genes({str(key): genes for key, genes in table.groupby(table["CHROM"].map(keys))})
+
+
+def _read_memory(value: Any) -> pd.DataFrame:
+    try:
+        table = pd.DataFrame(value).set_axis(COLUMNS, axis="columns")
+        return table.astype({"CHROM": str, "START": np.int64, "END": np.int64, "NAME": str})
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"The genes table needs four columns: chromosome, start, end and name ({error})."
+        ) from None
+
+
+def _read_file(path: Path) -> pd.DataFrame:
+    """Where no feature is a gene, as in UCSC's GTF files, a gene spans its parts."""
+    genes: list[Row] = []
+    parts: dict[tuple[str, str], Row] = {}
+    for number, fields in _records(path):
+        if len(fields) >= 9 and not fields[2].isdecimal():
+            is_gene = fields[2].endswith("gene")
+            if genes and not is_gene:
+                continue
+            tags = _attributes(fields[8])
+            name = next((tags[tag] for tag in NAME_TAGS if tags.get(tag)), "")
+            row = _row(path, number, unquote(fields[0]), fields[3:5], name)
+            if is_gene:
+                genes.append(row)
+            elif "gene_id" in tags or fields[2] in ("mRNA", "transcript"):
+                key = row[0], tags.get("gene_id", row[3])
+                _, start, end, name = parts.get(key, row)
+                parts[key] = row[0], min(start, row[1]), max(end, row[2]), name
+        else:
+            genes.append(
+                _row(path, number, fields[0], fields[1:3], "".join(fields[3:4]), first_base=0)
+            )
+    if not genes and not parts:
+        raise InputError(f"{path} holds no gene. Give --genes a GFF3, GTF or BED file of genes.")
+    return pd.DataFrame(genes or list(parts.values()), columns=COLUMNS)
+
+
+def _records(path: Path) -> Iterator[tuple[int, list[str]]]:
+    for number, line in enumerate(text_lines(path), 1):
+        if line.startswith(("##FASTA", ">")):  # sequences may follow the features of a GFF3
+            return
+        if not HEADER.match(line):
+            yield number, line.rstrip("\n").split("\t" if "\t" in line else None)
+
+
+def _attributes(text: str) -> dict[str, str]:
+    if re.match(r"\s*[\w.-]+=", text):
+        pairs = (pair.strip().partition("=") for pair in text.split(";"))
+        return {tag: unquote(value) for tag, _, value in pairs}
+    return dict(GTF_ATTRIBUTE.findall(text))
+
+
+def _row(
+    path: Path, number: int, chromosome: str, ends: list[str], name: str, first_base: int = 1
+) -> Row:
+    is_numeric = len(ends) == 2 and all(re.fullmatch(r"[0-9]{1,18}", end) for end in ends)
+    if not is_numeric or int(ends[0]) > int(ends[1]):
+        raise InputError(
+            f"Line {number} of {path} has {some_of(ends)} where a start and a later end are "
+            "needed. Give --genes a GFF3, GTF or BED file, and begin any header line with #."
+        )
+    start, end = int(ends[0]) + 1 - first_base, int(ends[1])
+    return chromosome, start, end, name or f"{chromosome}:{start}-{end}"

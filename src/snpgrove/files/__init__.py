@@ -1,0 +1,1 @@
+"""Reading and writing bytes and text safely, within stated limits."""

@@ -1,0 +1,1 @@
+"""Genotypes behind one protocol, packed on disk or held in memory."""

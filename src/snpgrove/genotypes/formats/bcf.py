@@ -1,0 +1,229 @@
+"""BCF 2, the binary form of VCF."""
+
+import math
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from snpgrove.errors import InputError
+from snpgrove.execution.runner import Runner
+from snpgrove.files.limits import check_alleles, check_record_length
+from snpgrove.files.numerals import MALFORMED, NO_FAULT
+from snpgrove.files.reading import structured
+from snpgrove.files.spans import map_content
+from snpgrove.genotypes.formats import vcf_rules as rules
+from snpgrove.genotypes.formats.vcf_rules import call_dosage, field_dosage
+from snpgrove.genotypes.labels import Labels, Variant, listed_variants
+from snpgrove.genotypes.packed import pack
+from snpgrove.genotypes.source import BLOCK_CELLS
+from snpgrove.genotypes.store import Fileset, Packer
+from snpgrove.numerics.arrays import Array, Floats
+from snpgrove.numerics.jit import kernel
+
+MAGIC = b"BCF\x02"
+PREAMBLE = struct.Struct("<4sxI")  # the magic, a minor version, the header's length
+LENGTHS = struct.Struct("<II")  # of a record's site and of its samples' fields
+SITE = struct.Struct("<ii10xHI")  # contig, position from 0, alleles; samples and FORMAT fields
+TEXT = 7
+TYPE_CODES = {0: "u1", 1: "i1", 2: "<i2", 3: "<i4", 5: "<f4", TEXT: "S1"}
+TYPES = {kind: np.dtype(code) for kind, code in TYPE_CODES.items()}
+LONG_VECTOR = 15  # in place of a length, which then follows as a typed integer
+DECLARATION = re.compile(r"^##(contig|FILTER|INFO|FORMAT)=<ID=([^,>]+).*?(?:,IDX=(\d+))?>$", re.M)
+
+
+@dataclass(frozen=True)
+class _BcfHeader:
+    path: Path
+    names: list[str]  # of the samples
+    contigs: dict[int, str]
+    keys: dict[int, str]
+
+
+class _Stream:
+    """Consecutive pieces of a file, read in any lengths."""
+
+    def __init__(self, pieces: Iterator[bytes]) -> None:
+        self._pieces = pieces
+        self._piece, self._at = b"", 0
+
+    def has_more(self) -> bool:
+        while self._at == len(self._piece):
+            if (piece := next(self._pieces, None)) is None:
+                return False
+            self._piece, self._at = piece, 0
+        return True
+
+    def take(self, length: int) -> bytes:
+        check_record_length(length)
+        parts = []
+        while length:
+            if not self.has_more():
+                raise ValueError("it ends within a record")
+            parts.append(self._piece[self._at : self._at + length])
+            self._at, length = self._at + len(parts[-1]), length - len(parts[-1])
+        return b"".join(parts)
+
+
+def convert_bcf(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
+    path = fileset.paths[0]
+    stream = _Stream(map_content(path, bytes, runner))
+    with structured(path):
+        magic, length = PREAMBLE.unpack(stream.take(PREAMBLE.size))
+        if magic != MAGIC:
+            raise InputError(f"{path} is not a BCF 2 file. Name VCF text .vcf or .vcf.gz.")
+        text = stream.take(length).decode().rstrip("\0\n")
+        samples = rules.header_samples(path, text.rpartition("\n")[2])
+        header = _BcfHeader(path, samples["IID"].tolist(), *_dictionaries(text))
+        return samples, listed_variants(path, _pack_records(header, stream, packer))
+
+
+def _dictionaries(header: str) -> tuple[dict[int, str], dict[int, str]]:
+    """Contigs and keys by number: the IDX that a line gives, or its order."""
+    contigs: dict[str, int] = {}
+    keys = {"PASS": 0}
+    for kind, name, number in DECLARATION.findall(header):
+        table = contigs if kind == "contig" else keys
+        table.setdefault(name, int(number or len(table)))
+    return {at: name for name, at in contigs.items()}, {at: name for name, at in keys.items()}
+
+
+def _pack_records(header: _BcfHeader, stream: _Stream, packer: Packer) -> list[Variant]:
+    variants: list[Variant] = []
+    used: set[str | None] = set()
+    n_samples, filled = len(header.names), 0
+    block = np.empty((max(1, BLOCK_CELLS // 8 // n_samples), n_samples), np.float32)
+    while stream.has_more():
+        site_length, fields_length = LENGTHS.unpack(stream.take(LENGTHS.size))
+        rows, n_fields = _site(header, stream.take(site_length))
+        fields = _fields(header, stream.take(fields_length), n_fields)
+        field = rules.best_field(list(fields), len(rows) + 1)
+        used.add(field)
+        for allele in range(1, len(rows) + 1):
+            _decode(header, rows, allele, fields, field, block[filled])
+            filled = (filled + 1) % len(block)
+            if not filled:
+                packer.add(pack(block), n_samples)
+        variants += rows
+    packer.add(pack(block[:filled]), n_samples)
+    packer.notes |= rules.field_notes(header.path, used)
+    return variants
+
+
+def _typed(data: bytes, at: int) -> tuple[int, int, int]:
+    """A vector's type and length, and where its values start."""
+    kind, length = data[at] & 0x0F, data[at] >> 4
+    if length == LONG_VECTOR:
+        return kind, *_integer(data, at + 1)
+    return kind, length, at + 1
+
+
+def _integer(data: bytes, at: int) -> tuple[int, int]:
+    end = at + 1 + TYPES[data[at] & 0x0F].itemsize
+    return int.from_bytes(data[at + 1 : end], "little"), end
+
+
+def _site(header: _BcfHeader, data: bytes) -> tuple[list[Variant], int]:
+    """A variant for each ALT allele, and the number of FORMAT fields."""
+    contig, position, n_alleles, counts = SITE.unpack_from(data)
+    if counts & 0xFFFFFF != len(header.names):
+        raise ValueError("a record's samples are not the header's")
+    chrom, at, texts = header.contigs[contig], SITE.size, []
+    check_alleles(header.path, f"{chrom}:{position + 1}", n_alleles)
+    for _ in range(1 + n_alleles):
+        _, length, start = _typed(data, at)
+        at = start + length
+        texts.append(data[start:at].decode() or ".")
+    name, ref, *alts = texts
+    return [(chrom, position + 1, name, ref, alt) for alt in alts or ["."]], counts >> 24
+
+
+def _fields(header: _BcfHeader, data: bytes, n_fields: int) -> dict[str, Array]:
+    """Those FORMAT fields that can give genotypes, as (samples, values)."""
+    fields, at = {}, 0
+    for _ in range(n_fields):
+        key, at = _integer(data, at)
+        kind, length, at = _typed(data, at)
+        values = np.frombuffer(data, TYPES[kind], length * len(header.names), at)
+        at += values.nbytes
+        if length and kind != TEXT and header.keys[key] in rules.FIELDS:
+            fields[header.keys[key]] = values.reshape(-1, length)
+    return fields
+
+
+def _decode(
+    header: _BcfHeader,
+    rows: list[Variant],
+    allele: int,
+    fields: dict[str, Array],
+    field: str | None,
+    target: Floats,
+) -> None:
+    n_alleles, chrom = len(rows) + 1, rows[0][0]
+    calls = fields.get("GT")
+    if calls is None:
+        calls = np.zeros((len(target), 2), np.int8)  # diploid and missing
+    elif calls.dtype.kind != "i":
+        raise ValueError("GT does not hold integers")
+    values = np.empty((len(target), 0), np.float32)
+    if field not in (None, "GT"):
+        values = fields[field].astype(np.float32)
+        if fields[field].dtype.kind == "i":
+            values[values < 0] = np.nan
+    elif calls.shape[1] == 2 and _read_pairs(calls.reshape(-1), allele, n_alleles, target):
+        return
+    kind, ploidy = rules.FIELDS.index(field or "GT"), rules.lone_missing_ploidy(chrom)
+    sample = _read_samples(calls, kind, values, allele, n_alleles, ploidy, target)
+    if sample != NO_FAULT:
+        raise InputError(
+            f"{chrom}:{rows[0][1]} in {header.path} gives the sample {header.names[sample]} an "
+            f"impossible value: {rules.NEEDED}. Correct or remove the record."
+        )
+
+
+@kernel
+def _read_pairs(codes: Array, allele: int, n_alleles: int, target: Floats) -> bool:
+    """Diploid calls, vectorised; False if any is not. A code is (allele + 1) * 2 + phased."""
+    valid, wanted, last = True, np.int32(allele + 1), np.int32(n_alleles)
+    for sample in range(len(target)):
+        first, second = np.int32(codes[2 * sample] >> 1), np.int32(codes[2 * sample + 1] >> 1)
+        valid &= bool((min(first, second) >= 0) & (max(first, second) <= last))
+        copies = np.float32(first == wanted) + np.float32(second == wanted)
+        target[sample] = copies if min(first, second) > 0 else np.float32(np.nan)
+    return valid
+
+
+@kernel
+def _read_samples(
+    calls: Array,
+    field: int,
+    values: Floats,
+    allele: int,
+    n_alleles: int,
+    lone_ploidy: int,
+    target: Floats,
+) -> int:
+    """Any record. Negative codes and NaN pad short vectors. Returns the first faulty sample."""
+    own = np.empty(values.shape[1], np.float64)
+    for sample in range(len(target)):
+        copies, ploidy, missing = 0, 0, False
+        while ploidy < calls.shape[1] and calls[sample, ploidy] >= 0:
+            index = (calls[sample, ploidy] >> 1) - 1
+            if index >= n_alleles:
+                return sample
+            copies, ploidy, missing = copies + (index == allele), ploidy + 1, missing | (index < 0)
+        dosage = call_dosage(copies, ploidy, missing)
+        if ploidy <= 1 and math.isnan(dosage):
+            ploidy = lone_ploidy
+        count = 0
+        while count < len(own) and not math.isnan(values[sample, count]):
+            own[count] = values[sample, count]
+            count += 1
+        found = field_dosage(field, own, count, allele, n_alleles, ploidy)
+        if found == MALFORMED:
+            return sample
+        target[sample] = dosage if math.isnan(found) else found
+    return NO_FAULT

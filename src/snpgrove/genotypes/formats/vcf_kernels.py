@@ -1,0 +1,133 @@
+"""The sample columns of VCF lines. Each row of a plan describes one ALT allele of one line."""
+
+import math
+
+import numpy as np
+
+from snpgrove.files.numerals import (
+    MALFORMED,
+    NINE,
+    NO_FAULT,
+    POINT,
+    TAB,
+    ZERO,
+    byte_at,
+    read_number,
+)
+from snpgrove.genotypes.formats.vcf_rules import GT, call_dosage, field_dosage
+from snpgrove.numerics.arrays import Array, Floats, Mask
+from snpgrove.numerics.jit import kernel, routine
+
+# A plan's columns. PLACE is the position of FIELD in FORMAT; PLOIDY is that of a GT of ".".
+START, STOP, ALLELE, N_ALLELES, HAS_GT, FIELD, PLACE, PLOIDY = range(8)
+COLON, COMMA, SLASH, BAR, RETURN = b":,/|\r"
+
+
+@kernel
+def read_plain_calls(text: Array, plan: Array, calls: Array, done: Mask) -> None:
+    """Lines with only diploid one-digit calls, such as 0/1: four bytes a sample, vectorised."""
+    n_samples = calls.shape[1]
+    for row in range(len(plan)):
+        start, allele, n_alleles = plan[row, START], plan[row, ALLELE], plan[row, N_ALLELES]
+        has_calls = plan[row, FIELD] == GT and plan[row, HAS_GT] != 0
+        if not has_calls or plan[row, STOP] - start != 4 * n_samples - 1 or n_alleles > 10:
+            continue
+        # Starting at the tab before the first sample makes every word alike.
+        words, target = text[start - 1 : start - 1 + 4 * n_samples].view(np.uint32), calls[row]
+        wanted, last = np.uint8(ZERO + allele), np.uint8(n_alleles - 1)
+        valid = True
+        for sample in range(n_samples):
+            word = words[sample]
+            first, mark, second = np.uint8(word >> 8), np.uint8(word >> 16), np.uint8(word >> 24)
+            valid &= (np.uint8(word) == TAB) & ((mark == SLASH) | (mark == BAR))
+            valid &= (np.uint8(first - ZERO) <= last) | (first == POINT)
+            valid &= (np.uint8(second - ZERO) <= last) | (second == POINT)
+            missing = (first == POINT) | (second == POINT)
+            target[sample] = -1 if missing else (first == wanted) + (second == wanted)
+        done[row] = valid
+
+
+@kernel
+def read_samples(text: Array, plan: Array, values: Floats, dosages: Floats) -> tuple[int, int]:
+    """Any line. Returns the row and sample of the first fault. `values` is working space."""
+    n_samples = dosages.shape[1]
+    for row in range(len(plan)):
+        at, stop, target = plan[row, START], plan[row, STOP], dosages[row]
+        allele, n_alleles, field = plan[row, ALLELE], plan[row, N_ALLELES], plan[row, FIELD]
+        has_gt, place, lone_ploidy = plan[row, HAS_GT], plan[row, PLACE], plan[row, PLOIDY]
+        for sample in range(n_samples):
+            if at > stop:
+                return row, sample
+            dosage, ploidy = math.nan, 2
+            if has_gt:
+                dosage, ploidy, at = _read_call(text, at, allele, n_alleles)
+                if ploidy <= 1 and math.isnan(dosage):
+                    ploidy = lone_ploidy
+            if field != GT and dosage != MALFORMED:
+                count, at = _read_values(text, _skip_fields(text, at, place), values)
+                found = field_dosage(field, values, max(count, 0), allele, n_alleles, ploidy)
+                dosage = MALFORMED if count < 0 else dosage if math.isnan(found) else found
+            if dosage == MALFORMED:
+                return row, sample
+            target[sample] = dosage
+            while byte_at(text, at) > RETURN:
+                at += 1
+            at += 1
+        if at < stop:
+            return row, n_samples
+    return NO_FAULT, NO_FAULT
+
+
+@routine
+def _ends_field(byte: int) -> bool:
+    return byte == COLON or byte <= RETURN
+
+
+@routine
+def _read_call(text: Array, at: int, allele: int, n_alleles: int) -> tuple[float, int, int]:
+    """The dosage, the ploidy and the place after the call."""
+    copies, ploidy, missing = 0, 0, False
+    while not _ends_field(byte_at(text, at)):
+        byte = byte_at(text, at)
+        if (byte == SLASH) | (byte == BAR):
+            at += 1
+            byte = byte_at(text, at)
+        elif ploidy:
+            return MALFORMED, ploidy, at
+        ploidy += 1
+        if byte == POINT:
+            missing, at = True, at + 1
+            continue
+        index, start = 0, at
+        while ZERO <= byte <= NINE and index < n_alleles:
+            index, at = index * 10 + (byte - ZERO), at + 1
+            byte = byte_at(text, at)
+        if at == start or index >= n_alleles:
+            return MALFORMED, ploidy, at
+        copies += index == allele
+    return call_dosage(copies, ploidy, missing), ploidy, at
+
+
+@routine
+def _skip_fields(text: Array, at: int, count: int) -> int:
+    """Past this many colons, or to the sample's end, since its last fields may be left out."""
+    while count and byte_at(text, at) > RETURN:
+        count -= byte_at(text, at) == COLON
+        at += 1
+    return at
+
+
+@routine
+def _read_values(text: Array, at: int, values: Floats) -> tuple[int, int]:
+    """How many values precede any missing one (-1 for a fault), and the place after them all."""
+    count, seen = 0, 0
+    while True:
+        value, at = read_number(text, at)
+        if count == seen and not math.isnan(value):
+            if count == len(values):
+                return -1, at
+            values[np.uint64(count)] = value
+            count += 1
+        if byte_at(text, at) != COMMA:
+            return (count if _ends_field(byte_at(text, at)) else -1), at
+        seen, at = seen + 1, at + 1

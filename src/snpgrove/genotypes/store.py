@@ -1,0 +1,117 @@
+"""Formats that are slow to read are packed once into a scratch file, which later runs reuse."""
+
+import fcntl
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from snpgrove.execution.locks import locked
+from snpgrove.execution.runner import Runner
+from snpgrove.files.limits import check_size
+from snpgrove.files.writers import atomic_path
+from snpgrove.genotypes.labels import Labels
+from snpgrove.genotypes.packed import PackedSource, pack_dosages, unpack
+from snpgrove.genotypes.source import Genotypes, as_dosages, blocks
+from snpgrove.numerics.arrays import Array
+
+STORE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Fileset:
+    """One value of a genotype option."""
+
+    flag: str
+    paths: tuple[Path, ...]  # the genotypes, then their companions
+    ref_last: bool = False  # BGEN does not say which allele is REF
+
+
+class Packer:
+    """Takes variants in order. The file holds 2-bit calls until the first true dosage arrives."""
+
+    def __init__(self, file: IO[bytes], path: Path) -> None:
+        self._file = file
+        self.source = PackedSource(path, 0, 0)
+        self.notes: set[str] = set()  # for the log, which only the caller can write to
+
+    def add(self, packed: Array, n_samples: int) -> None:
+        """Append rows as `pack` returns them."""
+        if not len(packed):
+            return
+        if packed.dtype == np.uint16 and not self.source.has_dosages:
+            self._widen()
+        if packed.dtype == np.uint8 and self.source.has_dosages:
+            packed = pack_dosages(as_dosages(unpack(packed, np.arange(len(packed)), n_samples)))
+        self._file.write(packed.data)
+        n_variants = self.source.n_variants + len(packed)
+        self.source = replace(self.source, n_samples=n_samples, n_variants=n_variants)
+
+    def _widen(self) -> None:
+        """Rewrite the calls as dosages, from the end, so that none is overwritten unread."""
+        calls, self.source = self.source, replace(self.source, has_dosages=True)
+        self._file.flush()
+        for rows in reversed(list(blocks(np.arange(calls.n_variants), max(calls.n_samples, 1)))):
+            self._file.seek(int(rows[0]) * self.source.row_bytes)
+            self._file.write(pack_dosages(as_dosages(calls.read(rows))).data)
+        self._file.seek(self.source.file_bytes)
+
+
+Converter = Callable[[Fileset, Packer, Runner], Labels]
+
+
+def stored(
+    fileset: Fileset, convert: Converter, scratch: Path, runner: Runner
+) -> tuple[Genotypes, list[str]]:
+    """The genotypes and the converter's notes. Of jobs that start together, one converts."""
+    packed = scratch.absolute() / "genotypes" / f"{_key(fileset)}.packed"
+    index = packed.with_suffix(".json")
+    with locked(packed.with_suffix(".lock"), fcntl.LOCK_EX):
+        if found := _load(packed, index):
+            return found
+        with atomic_path(packed) as temporary, temporary.open("wb") as file:
+            packer = Packer(file, temporary)
+            samples, variants = convert(fileset, packer, runner)
+            check_size(fileset.paths[0], len(samples), len(variants))
+        genotypes = Genotypes(replace(packer.source, path=packed), samples, variants)
+        _save(index, genotypes, sorted(packer.notes))
+    return genotypes, sorted(packer.notes)
+
+
+def _key(fileset: Fileset) -> str:
+    files = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in fileset.paths]
+    return hashlib.sha256(repr((fileset.flag, fileset.ref_last, files)).encode()).hexdigest()[:24]
+
+
+def _save(index: Path, genotypes: Genotypes, notes: list[str]) -> None:
+    """The index is written last, so its presence says that the store is finished."""
+    record: dict[str, Any] = {
+        "version": STORE_VERSION,
+        "has_dosages": genotypes.source.has_dosages,
+        "notes": notes,
+        "samples": {name: column.tolist() for name, column in genotypes.samples.items()},
+        "variants": {name: column.tolist() for name, column in genotypes.variants.items()},
+    }
+    with atomic_path(index) as temporary:
+        temporary.write_text(json.dumps(record))
+
+
+def _load(packed: Path, index: Path) -> tuple[Genotypes, list[str]] | None:
+    """None unless a whole store of this version is there."""
+    try:
+        record, size = json.loads(index.read_bytes()), packed.stat().st_size
+    except (FileNotFoundError, ValueError):
+        return None
+    if record["version"] != STORE_VERSION:
+        return None
+    samples = pd.DataFrame(record["samples"]).astype({"SEX": np.int8})
+    variants = pd.DataFrame(record["variants"])
+    source = PackedSource(packed, len(samples), len(variants), record["has_dosages"])
+    if source.file_bytes != size:
+        return None
+    return Genotypes(source, samples, variants), record["notes"]

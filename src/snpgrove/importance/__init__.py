@@ -1,0 +1,1 @@
+"""The trees' importances, and their corrections for LD and allele frequency."""

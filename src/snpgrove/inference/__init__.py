@@ -1,1 +1,0 @@
-"""From statistics and importances to scores, p-values, loci and pairs."""

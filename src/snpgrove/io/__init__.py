@@ -1,1 +1,0 @@
-"""Genotype formats behind one protocol, tables, and writers."""

@@ -1,0 +1,1 @@
+"""A trait under the null hypothesis, which every test is conditional on."""

@@ -1,0 +1,1 @@
+"""Arrays, compiled kernels and numerical routines that know no genetics."""

@@ -1,0 +1,43 @@
+"""How far p-values stray from their null distribution."""
+
+from typing import Any
+
+import numpy as np
+
+from snpgrove.association.measure import Columns
+from snpgrove.importance.tree_null import minor_frequency
+from snpgrove.numerics.arrays import Floats
+
+# P_TREES has most of its mass at 1, so inflation is measured in the tail, not at the median.
+TAIL = 0.01
+FREQUENCY_BINS = {"below 0.05": (0, 0.05), "0.05 to 0.2": (0.05, 0.2), "0.2 and above": (0.2, 1)}
+TESTS = {"P": "log_p", "P_TREES": "log_p_trees", "P_TREND": "log_p_trend"}
+
+
+def tail_inflation(assessed: Columns) -> dict[str, Any]:
+    """For each test, the share of p-values below 0.01 over 0.01: overall and by minor frequency."""
+    frequency = minor_frequency(assessed)
+    bins = {"all": (0, 1)} | FREQUENCY_BINS
+    return {
+        test: {
+            label: _ratio(assessed[column][(low <= frequency) & (frequency < high)])
+            for label, (low, high) in bins.items()
+        }
+        for test, column in TESTS.items()
+        if not np.isnan(assessed[column]).any()
+    }
+
+
+def describe_inflation(inflation: dict[str, Any]) -> str:
+    ratios = inflation["P"]
+    bins = [
+        f"{label}: {ratios[label]:.2f}" for label in FREQUENCY_BINS if ratios[label] is not None
+    ]
+    return (
+        f"P is below {TAIL} {ratios['all']:.2f} times as often as by chance "
+        f"(by minor allele frequency, {'; '.join(bins)})"
+    )
+
+
+def _ratio(log_p: Floats) -> float | None:
+    return float(np.mean(log_p < np.log(TAIL)) / TAIL) if len(log_p) else None

@@ -1,0 +1,1 @@
+"""From significant variants to signals."""

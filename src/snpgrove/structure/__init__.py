@@ -1,1 +1,0 @@
-"""Ancestry and relatedness: axes, clusters, null models and adjustment."""

@@ -1,0 +1,1 @@
+"""Users' tables of samples, from text, spreadsheets or Python."""

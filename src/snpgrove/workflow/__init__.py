@@ -1,0 +1,1 @@
+"""A whole command: its session, stages, record and files."""
