@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 DEFAULT_SEED = 1
+# These say where and how fast a run goes, never what it finds.
+RUNNING_OPTIONS = {"out", "threads", "memory", "dry_run", "scheduler", "prepare", "part"}
 
 
 @dataclass(frozen=True)

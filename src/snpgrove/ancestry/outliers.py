@@ -22,5 +22,7 @@ def _without(cohort: Cohort, trait: Trait, outliers: Indices) -> Trait:
         values=trait.values[kept],
         covariates=trait.covariates[kept],
         predictors=trait.predictors[kept],
+        weights=trait.weights[kept],
+        factors=[replace(factor, levels=factor.levels[kept]) for factor in trait.factors],
         dropped_samples=pd.concat([trait.dropped_samples, dropped.assign(REASON="OUTLIER")]),
     )

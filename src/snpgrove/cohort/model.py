@@ -10,6 +10,15 @@ from snpgrove.numerics.arrays import Floats, Indices, Mask
 
 
 @dataclass(frozen=True)
+class Factor:
+    """A covariate with many small levels, such as cage, whose effects are drawn at random."""
+
+    name: str
+    levels: Indices  # from 0, for each of the trait's samples
+    ratio: float  # the variance of a level's effect, over that of the noise at weight 1
+
+
+@dataclass(frozen=True)
 class Trait:
     """One outcome. Its own arrays have a row for each entry of `samples`."""
 
@@ -27,6 +36,8 @@ class Trait:
     predictor_names: list[str]
     dropped_samples: pd.DataFrame  # FID, IID, REASON: the cohort's samples that this trait lacks
     terms: list[Term]  # the covariates and predictors as read, over all of the cohort's samples
+    weights: Floats  # each value's precision, with a mean of 1; more for a line measured more often
+    factors: list[Factor]
 
 
 @dataclass(frozen=True)

@@ -134,6 +134,8 @@ def _trait(
         predictor_names=extra.names,
         dropped_samples=dropped,
         terms=[*covariates, *predictors],
+        weights=np.ones(len(present)),
+        factors=[],
     )
 
 

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 
 from snpgrove.execution.packing import pack, unpack
-from snpgrove.numerics.arrays import Array
 
 logger = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ class Checkpoints:
 
     def save(self, name: str, value: Any) -> Any:
         """Returns the value as `load` will give it, so that a resumed run sees no difference."""
-        arrays: list[Array] = []
+        arrays: list[np.ndarray] = []
         tree = pack(value, arrays)
         path = self._path(name)
         partial = path.with_suffix(f".{secrets.token_hex(8)}.partial")
@@ -60,7 +59,7 @@ class Checkpoints:
         return self.folder / f"{hashlib.sha256(ascii(name).encode()).hexdigest()[:24]}.saved"
 
 
-def _write(file: BufferedRandom, tree: Any, arrays: list[Array]) -> None:
+def _write(file: BufferedRandom, tree: Any, arrays: list[np.ndarray]) -> None:
     file.write(HEADER + bytes(DIGEST_BYTES))
     file.write(json.dumps([len(arrays), tree]).encode() + b"\n")
     for array in arrays:

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.numerics.arrays import Array
-
 OWN_MODULES = "snpgrove."
 
 
-def pack(value: Any, arrays: list[Array]) -> Any:
+def pack(value: Any, arrays: list[np.ndarray]) -> Any:
     """The value as a JSON tree of [kind, ...] nodes. Its arrays are appended to `arrays`."""
     if isinstance(value, np.ndarray) and value.dtype.hasobject:
         return ["objects", value.shape, pack(list(value.flat), arrays)]
@@ -31,7 +29,7 @@ def pack(value: Any, arrays: list[Array]) -> Any:
     raise TypeError(f"A {kind.__module__}.{kind.__qualname__} cannot be saved in a checkpoint.")
 
 
-def unpack(tree: Any, arrays: list[Array]) -> Any:
+def unpack(tree: Any, arrays: list[np.ndarray]) -> Any:
     """The inverse of `pack`."""
     match tree:
         case ["objects", shape, items]:
@@ -54,7 +52,7 @@ def unpack(tree: Any, arrays: list[Array]) -> Any:
     return tree
 
 
-def _is_strided(value: Array | np.generic) -> bool:
+def _is_strided(value: np.ndarray | np.generic) -> bool:
     return not (value.flags.c_contiguous or value.flags.f_contiguous)
 
 

@@ -4,7 +4,7 @@ import shlex
 from typing import Any
 
 from snpgrove.option_checks import FLAGS, check_options, flag_name
-from snpgrove.workflow.fingerprints import RUNNING_OPTIONS
+from snpgrove.options import RUNNING_OPTIONS
 
 
 def repeat_command(options: dict[str, Any]) -> str:

@@ -15,13 +15,11 @@ import pandas as pd
 
 from snpgrove.files.reading import is_path
 from snpgrove.genotypes.opening import FORMATS, genotype_paths
-from snpgrove.options import Options
+from snpgrove.options import RUNNING_OPTIONS, Options
 
 # Larger files are sampled, since each job of an array would otherwise read a whole biobank.
 WHOLE_FILE_BYTES = 64 << 20
 SAMPLED_PIECES, PIECE_BYTES = 256, 16 << 10
-# These say where and how fast a run goes, never what it finds.
-RUNNING_OPTIONS = {"out", "threads", "memory", "dry_run", "scheduler", "prepare", "part"}
 # These act only after the last saved piece of work.
 FINISHING_OPTIONS = {"pairs", "shortlist", "genes"}
 
