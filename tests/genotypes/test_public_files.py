@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from snpgrove import InputError
+from snpgrove.genotypes.labels import VARIANT_COLUMNS
 from tests.cohort.loading import load
 from tests.genotypes.writing import read
 
@@ -44,7 +45,9 @@ def test_one_cohort_in_every_format(tmp_path, formats, name, precision):
     cohort, found = read_file(tmp_path, folder / name)
     expected = 2 - exported(folder / ("dosage.raw" if precision else "hard.raw"))
     np.testing.assert_allclose(found, expected, atol=precision)
-    assert cohort.variants.equals(read_file(tmp_path, folder / "hard.bed")[0].variants)
+    assert cohort.variants[VARIANT_COLUMNS].equals(
+        read_file(tmp_path, folder / "hard.bed")[0].variants
+    )
 
 
 @needs_plink2
@@ -87,7 +90,10 @@ def test_every_vcf_and_bcf_is_read_as_bcftools_prints_it(tmp_path, formats, n_sa
             for allele, alt in enumerate(row[4].split(","), 1):
                 dosages = [obvious_dosage(cell, allele, row[4]) for cell in cells]
                 expected.setdefault((row[0], int(row[1]), row[2], row[3], alt), []).append(dosages)
-        rows = [expected[tuple(variant)].pop(0) for variant in cohort.variants.to_numpy().tolist()]
+        rows = [
+            expected[tuple(variant)].pop(0)
+            for variant in cohort.variants[VARIANT_COLUMNS].to_numpy().tolist()
+        ]
         assert not any(expected.values()), path
         np.testing.assert_allclose(found[:, :n_samples], rows, atol=1.1e-3, err_msg=str(path))
         compared += 1

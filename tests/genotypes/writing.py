@@ -24,6 +24,7 @@ VCF_HEADER = """##fileformat=VCFv4.2
 ##FORMAT=<ID=HDS,Number=.,Type=Float,Description="">
 ##FORMAT=<ID=GP,Number=G,Type=Float,Description="">
 ##FORMAT=<ID=DP,Number=1,Type=Integer,Description="">
+##FORMAT=<ID=AD,Number=R,Type=Integer,Description="">
 #CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t"""
 
 

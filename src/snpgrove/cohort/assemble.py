@@ -109,7 +109,8 @@ def _remaining(reasons: pd.Series) -> Mask:
 
 
 def _joined_variants(parts: list[tuple[str, Genotypes]]) -> pd.DataFrame:
-    variants = pd.concat([part.variants[VARIANT_COLUMNS] for _, part in parts], ignore_index=True)
+    tables = [part.variants.filter([*VARIANT_COLUMNS, "INFO"]) for _, part in parts]
+    variants = pd.concat(tables, ignore_index=True)
     check_size("The cohort", 1, len(variants))
     if not variants["POS"].any() and (variants["CHROM"] == NO_CHROMOSOME).all():
         logger.info("The genotypes have no map, so positions count the variants in their order.")

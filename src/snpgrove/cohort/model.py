@@ -46,7 +46,7 @@ class Cohort:
 
     source: GenotypeSource
     samples: pd.DataFrame  # FID, IID, SEX
-    variants: pd.DataFrame  # CHROM, POS, ID, REF, ALT
+    variants: pd.DataFrame  # CHROM, POS, ID, REF, ALT; INFO if any file states imputation quality
     chromosomes: Indices  # int32 for each variant, rising from 0
     on_x: Mask  # by name only: chromosome 23 is an autosome in many species
     scanned: Indices  # the variants within --extract, --exclude and --chr

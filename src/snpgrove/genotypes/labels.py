@@ -8,8 +8,8 @@ import pandas as pd
 
 from snpgrove.errors import InputError
 from snpgrove.numerics.arrays import Array
+from snpgrove.tables.sample_tables import NO_FAMILY
 
-NO_FAMILY = "0"  # as PLINK 2 has it
 NO_CHROMOSOME = "0"
 SEXES = {"1": 1, "m": 1, "male": 1, "2": 2, "f": 2, "female": 2}
 VARIANT_COLUMNS = ["CHROM", "POS", "ID", "REF", "ALT"]

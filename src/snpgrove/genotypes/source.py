@@ -44,7 +44,7 @@ class Genotypes:
 
     source: GenotypeSource
     samples: pd.DataFrame  # FID, IID (text); SEX (1 male, 2 female, 0 unknown); PHENO (text)
-    variants: pd.DataFrame  # CHROM, ID, REF, ALT (text); POS (int64)
+    variants: pd.DataFrame  # CHROM, ID, REF, ALT (text); POS (int64); perhaps INFO (float)
 
 
 @dataclass(frozen=True)

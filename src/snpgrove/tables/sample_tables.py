@@ -12,10 +12,11 @@ import pandas as pd
 
 from snpgrove.errors import InputError
 from snpgrove.files.reading import existing, is_path
-from snpgrove.genotypes.labels import NO_FAMILY
 from snpgrove.tables.cells import has_decimal_commas, is_number
 from snpgrove.tables.headers import first_row, id_columns, is_header, names_ids, unnamed_id_columns
 from snpgrove.tables.rows import PREVIEW_ROWS, Row, Sheet, open_sheet, usual_width
+
+NO_FAMILY = "0"  # as PLINK 2 has it
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,10 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
@@ -17,6 +19,7 @@ from snpgrove.files.reading import structured
 from snpgrove.files.spans import map_content
 from snpgrove.genotypes.formats import vcf_rules as rules
 from snpgrove.genotypes.formats.vcf_rules import call_dosage, field_dosage
+from snpgrove.genotypes.imputation import QUALITY_KEYS, for_each_alt, with_qualities
 from snpgrove.genotypes.labels import Labels, Variant, listed_variants
 from snpgrove.genotypes.packed import pack
 from snpgrove.genotypes.source import BLOCK_CELLS
@@ -27,7 +30,8 @@ from snpgrove.numerics.jit import kernel
 MAGIC = b"BCF\x02"
 PREAMBLE = struct.Struct("<4sxI")  # the magic, a minor version, the header's length
 LENGTHS = struct.Struct("<II")  # of a record's site and of its samples' fields
-SITE = struct.Struct("<ii10xHI")  # contig, position from 0, alleles; samples and FORMAT fields
+# Contig; position from 0; the numbers of INFO fields, of alleles, and of samples and FORMAT fields.
+SITE = struct.Struct("<ii8xHHI")
 TEXT = 7
 TYPE_CODES = {0: "u1", 1: "i1", 2: "<i2", 3: "<i4", 5: "<f4", TEXT: "S1"}
 TYPES = {kind: np.dtype(code) for kind, code in TYPE_CODES.items()}
@@ -78,7 +82,7 @@ def convert_bcf(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
         text = stream.take(length).decode().rstrip("\0\n")
         samples = rules.header_samples(path, text.rpartition("\n")[2])
         header = _BcfHeader(path, samples["IID"].tolist(), *_dictionaries(text))
-        return samples, listed_variants(path, _pack_records(header, stream, packer))
+        return samples, _pack_records(header, stream, packer)
 
 
 def _dictionaries(header: str) -> tuple[dict[int, str], dict[int, str]]:
@@ -91,14 +95,15 @@ def _dictionaries(header: str) -> tuple[dict[int, str], dict[int, str]]:
     return {at: name for name, at in contigs.items()}, {at: name for name, at in keys.items()}
 
 
-def _pack_records(header: _BcfHeader, stream: _Stream, packer: Packer) -> list[Variant]:
+def _pack_records(header: _BcfHeader, stream: _Stream, packer: Packer) -> pd.DataFrame:
     variants: list[Variant] = []
+    qualities: list[Any] = []
     used: set[str | None] = set()
     n_samples, filled = len(header.names), 0
     block = np.empty((max(1, BLOCK_CELLS // 8 // n_samples), n_samples), np.float32)
     while stream.has_more():
         site_length, fields_length = LENGTHS.unpack(stream.take(LENGTHS.size))
-        rows, n_fields = _site(header, stream.take(site_length))
+        rows, stated, n_fields = _site(header, stream.take(site_length))
         fields = _fields(header, stream.take(fields_length), n_fields)
         field = rules.best_field(list(fields), len(rows) + 1)
         used.add(field)
@@ -108,9 +113,10 @@ def _pack_records(header: _BcfHeader, stream: _Stream, packer: Packer) -> list[V
             if not filled:
                 packer.add(pack(block), n_samples)
         variants += rows
+        qualities += for_each_alt(stated, len(rows))
     packer.add(pack(block[:filled]), n_samples)
     packer.notes |= rules.field_notes(header.path, used)
-    return variants
+    return with_qualities(listed_variants(header.path, variants), qualities)
 
 
 def _typed(data: bytes, at: int) -> tuple[int, int, int]:
@@ -126,9 +132,9 @@ def _integer(data: bytes, at: int) -> tuple[int, int]:
     return int.from_bytes(data[at + 1 : end], "little"), end
 
 
-def _site(header: _BcfHeader, data: bytes) -> tuple[list[Variant], int]:
-    """A variant for each ALT allele, and the number of FORMAT fields."""
-    contig, position, n_alleles, counts = SITE.unpack_from(data)
+def _site(header: _BcfHeader, data: bytes) -> tuple[list[Variant], list[Any], int]:
+    """A variant for each ALT allele, any imputation quality, and the number of FORMAT fields."""
+    contig, position, n_info, n_alleles, counts = SITE.unpack_from(data)
     if counts & 0xFFFFFF != len(header.names):
         raise ValueError("a record's samples are not the header's")
     chrom, at, texts = header.contigs[contig], SITE.size, []
@@ -138,7 +144,22 @@ def _site(header: _BcfHeader, data: bytes) -> tuple[list[Variant], int]:
         at = start + length
         texts.append(data[start:at].decode() or ".")
     name, ref, *alts = texts
-    return [(chrom, position + 1, name, ref, alt) for alt in alts or ["."]], counts >> 24
+    rows: list[Variant] = [(chrom, position + 1, name, ref, alt) for alt in alts or ["."]]
+    return rows, _qualities(header, data, at, n_info), counts >> 24
+
+
+def _qualities(header: _BcfHeader, data: bytes, at: int, n_info: int) -> list[Any]:
+    """`at` is the start of FILTER, which INFO follows."""
+    kind, length, at = _typed(data, at)
+    for _ in range(n_info):
+        key, at = _integer(data, at + length * TYPES[kind].itemsize)
+        kind, length, at = _typed(data, at)
+        if header.keys[key] in QUALITY_KEYS and kind == TEXT:
+            return list(data[at : at + length].decode("latin-1").split(","))
+        if header.keys[key] in QUALITY_KEYS:
+            # By way of text, so that 0.3 in single precision is the 0.3 of the same VCF.
+            return list(map(str, np.frombuffer(data, TYPES[kind], length, at)))
+    return []
 
 
 def _fields(header: _BcfHeader, data: bytes, n_fields: int) -> dict[str, Array]:

@@ -13,6 +13,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_alleles
 from snpgrove.files.reading import first_line, read_fields
 from snpgrove.genotypes.formats.bed import read_bim, read_fam
+from snpgrove.genotypes.imputation import stated_qualities, with_qualities
 from snpgrove.genotypes.labels import NO_FAMILY, Labels, sample_frame, variant_frame
 from snpgrove.genotypes.packed import pack
 from snpgrove.genotypes.source import BLOCK_CELLS
@@ -49,9 +50,14 @@ def convert_pgen(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
             f"{len(sites):,} variants of {pvar.name}: {_cause(error)}. One file is truncated or "
             "belongs to another set: copy all three again."
         ) from None
-    if offsets is not None:
+    return samples, _row_for_each_alt(sites, n_alts)
+
+
+def _row_for_each_alt(sites: pd.DataFrame, n_alts: Indices) -> pd.DataFrame:
+    stated = map(stated_qualities, sites.pop("INFO") if "INFO" in sites else [], n_alts.tolist())
+    if n_alts.max() > 1:
         sites = sites.assign(ALT=sites["ALT"].str.split(",")).explode("ALT", ignore_index=True)
-    return samples, sites
+    return with_qualities(sites, [quality for site in stated for quality in site])
 
 
 def read_psam(path: Path) -> pd.DataFrame:
@@ -67,11 +73,15 @@ def read_psam(path: Path) -> pd.DataFrame:
 
 
 def read_pvar(path: Path) -> pd.DataFrame:
+    """With the INFO column as text, if the file has one."""
     line, skip = first_line(path)
     if not line.startswith("#CHROM"):
         return read_bim(path)
-    fields = _named_fields(path, line[1:].split(), ["ID", "REF", "ALT", "CHROM", "POS"], skip)
-    return variant_frame(path, *fields.values())
+    names = line[1:].split()
+    wanted = ["ID", "REF", "ALT", "CHROM", "POS", *{"INFO"}.intersection(names)]
+    fields = _named_fields(path, names, wanted, skip)
+    info = {"INFO": fields.pop("INFO")} if "INFO" in fields else {}
+    return variant_frame(path, *fields.values()).assign(**info)
 
 
 def _named_fields(path: Path, names: list[str], wanted: list[str], skip: int) -> dict[str, Any]:

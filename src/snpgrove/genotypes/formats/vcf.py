@@ -1,9 +1,10 @@
 """VCF text: plain, gzip, BGZF, bzip2 or Zstandard."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -15,55 +16,59 @@ from snpgrove.files.reading import first_line, reading
 from snpgrove.files.spans import Lines, map_lines
 from snpgrove.genotypes.formats import vcf_rules as rules
 from snpgrove.genotypes.formats.vcf_kernels import START, STOP, read_plain_calls, read_samples
+from snpgrove.genotypes.imputation import stated_qualities, with_qualities
 from snpgrove.genotypes.labels import Labels, Variant, listed_variants
 from snpgrove.genotypes.packed import narrowed, pack
 from snpgrove.genotypes.source import BLOCK_CELLS, as_dosages
 from snpgrove.genotypes.store import Fileset, Packer
 from snpgrove.numerics.arrays import Array
 
-# CHROM to ALT, and FORMAT.
-FIXED = re.compile(rb"((?:[^\t]*+\t){5})(?:[^\t]*+\t){3}([^\t]*+)\t")
+# CHROM to ALT, INFO and FORMAT.
+FIXED = re.compile(rb"((?:[^\t]*+\t){5})(?:[^\t]*+\t){2}([^\t]*+)\t([^\t]*+)\t")
 COMMENT = ord("#")
 MOST_VALUES = MOST_ALLELES * (MOST_ALLELES + 1) // 2  # of a diploid GP
 
 
 @dataclass(frozen=True)
 class _Batch:
-    variants: list[Variant]
-    packed: list[Array]
-    fields: set[str | None]
+    variants: list[Variant] = field(default_factory=list)
+    qualities: list[Any] = field(default_factory=list)
+    packed: list[Array] = field(default_factory=list)
+    fields: set[str | None] = field(default_factory=set)
 
 
 def convert_vcf(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
     path = fileset.paths[0]
     samples = rules.header_samples(path, first_line(path)[0])
     variants: list[Variant] = []
+    qualities: list[Any] = []
     fields: set[str | None] = set()
     parse = partial(_parse, path, samples["IID"].tolist())
     for batch in map_lines(path, parse, runner, skip=1):
         variants += batch.variants
+        qualities += batch.qualities
         fields |= batch.fields
         for packed in batch.packed:
             packer.add(packed, len(samples))
     packer.notes |= rules.field_notes(path, fields)
-    return samples, listed_variants(path, variants)
+    return samples, with_qualities(listed_variants(path, variants), qualities)
 
 
 def _parse(path: Path, names: list[str], lines: Lines) -> _Batch:
+    batch = _Batch()
     with reading(path):
-        variants, plan, fields = _plan(path, lines)
+        plan, variants = _plan(path, lines, batch), batch.variants
     # Short lines with many alleles could otherwise make a block far larger than their text.
     step = max(1, BLOCK_CELLS // len(names))
-    packed = [
+    batch.packed.extend(
         pack(_decode(path, names, lines.text, plan[at : at + step], variants[at : at + step]))
         for at in range(0, len(plan), step)
-    ]
-    return _Batch(variants, packed, fields)
+    )
+    return batch
 
 
-def _plan(path: Path, lines: Lines) -> tuple[list[Variant], Array, set[str | None]]:
-    variants: list[Variant] = []
-    plan, fields = [], set()
+def _plan(path: Path, lines: Lines, batch: _Batch) -> Array:
+    plan = []
     for start, stop in lines.bounds():
         if lines.text[start] == COMMENT:
             continue
@@ -77,12 +82,13 @@ def _plan(path: Path, lines: Lines) -> tuple[list[Variant], Array, set[str | Non
         chrom, pos, name, ref, alts, _ = fixed[1].decode().split("\t")
         alleles = alts.split(",")
         check_alleles(path, f"{chrom}:{pos}", len(alleles) + 1)
-        field, layout = _layout(chrom, fixed[2], len(alleles) + 1)
-        fields.add(field)
+        field, layout = _layout(chrom, fixed[3], len(alleles) + 1)
+        batch.fields.add(field)
+        batch.qualities.extend(stated_qualities(fixed[2].decode("latin-1"), len(alleles)))
         for allele, alt in enumerate(alleles, 1):
-            variants.append((chrom, pos, name, ref, alt))
+            batch.variants.append((chrom, pos, name, ref, alt))
             plan.append((fixed.end(), stop, allele, *layout))
-    return variants, np.array(plan, np.int64), fields
+    return np.array(plan, np.int64)
 
 
 @lru_cache(maxsize=256)
