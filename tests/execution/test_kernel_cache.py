@@ -39,9 +39,21 @@ def test_simultaneous_jobs_fill_one_cache_and_a_damaged_one_is_replaced(start, t
         assert job.communicate()[1].count("Compiling") == 1
     assert start("int64", "float64").communicate() == ("2 3.0\n", "")
     for path in tmp_path.rglob("*.nb?"):
-        path.write_bytes(path.read_bytes()[:40])
-    assert start("int64").communicate()[0] == "2\n"
+        content = path.read_bytes()
+        path.write_bytes(content[:400] + bytes(len(content) - 800) + content[-400:])
+    output, notice = start("int64").communicate()
+    assert output == "2\n" and "Compiling" in notice
     assert start("int64").communicate() == ("2\n", "")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs permission bits")
+@pytest.mark.parametrize("opened", ["folder", "file"])
+def test_a_cache_that_others_can_write_to_is_not_loaded(start, tmp_path, opened):
+    start("int64").communicate()
+    (path,) = tmp_path.rglob("*.nbc")
+    (path if opened == "file" else path.parent).chmod(0o770)
+    output, notice = start("int64").communicate()
+    assert output == "2\n" and "Compiling" in notice
 
 
 def test_with_nowhere_to_write_kernels_still_run(start, tmp_path):

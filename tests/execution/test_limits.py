@@ -57,6 +57,19 @@ def test_slurm(machine, memory, mebibytes):
     assert (available_threads(), available_memory()) == (6, mebibytes * MIB)
 
 
+def test_ulimit(machine, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "PROCESS_LIMITS", tmp_path / "limits")
+    machine("0::/", {"limits": f"Max address space         {70 * MIB}   unlimited   bytes"})
+    assert available_memory() == 70 * MIB
+
+
+def test_other_systems_ask_psutil(machine, monkeypatch):
+    machine("0::/", {})
+    expected = available_memory()
+    monkeypatch.setattr(limits, "IS_LINUX", False)
+    assert 0 < memory_in_use() < available_memory() == expected
+
+
 @pytest.mark.skipif(not limits.MEMORY_USE.exists(), reason="needs Linux")
 def test_memory_in_use_counts_arrays_but_not_mapped_files(tmp_path):
     (tmp_path / "file").write_bytes(bytes(40 * MIB))

@@ -1,8 +1,10 @@
 import errno
-import fcntl
 import logging
 import os
 import signal
+import stat
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -12,10 +14,12 @@ import pandas as pd
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from snpgrove.cohort.assemble import load_cohort
 from snpgrove.errors import InputError
 from snpgrove.option_checks import check_options
 from snpgrove.workflow import fingerprints
 from snpgrove.workflow.session import open_session
+from tests.genotypes.writing import write_vcf
 
 logger = logging.getLogger("snpgrove.tests")
 
@@ -168,10 +172,53 @@ def test_a_file_system_without_locks_still_works(tmp_path, monkeypatch):
     def refuse(*_):
         raise OSError(errno.ENOSYS, os.strerror(errno.ENOSYS))
 
-    monkeypatch.setattr(fcntl, "flock", refuse)
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
     with session_for(out=tmp_path / "x") as session:
         publish(session, "done")
     assert names_in(tmp_path) == ["x.a", "x.b", "x.log"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs permission bits")
+def test_scratch_is_private_and_results_follow_the_umask(tmp_path, request):
+    def modes(paths):
+        return {(path.is_dir(), stat.S_IMODE(path.stat().st_mode)) for path in paths}
+
+    previous = os.umask(0o002)
+    request.addfinalizer(lambda: os.umask(previous))
+    keywords = {"out": tmp_path / "new/x", **write_vcf(tmp_path, np.ones((3, 4)))}
+    with session_for(prepare=True, **keywords) as session:
+        load_cohort(check_options(**keywords), session.scratch, session.runner, with_traits=False)
+        session.runner.stage("axes", lambda: 1)
+    with session_for(**keywords) as session:
+        saved = list((tmp_path / "new").rglob("*"))
+        assert {".packed", ".saved", ".log", ".lock"} <= {path.suffix for path in saved}
+        assert modes(saved) == {(True, 0o700), (False, 0o600)}
+        publish(session, "done")
+    assert modes([tmp_path / "new", *tmp_path.glob("new/*")]) == {(True, 0o775), (False, 0o664)}
+
+
+WITHOUT_UNIX_MODULES = """
+import importlib, sys
+sys.modules.update(fcntl=None, resource=None)
+import snpgrove
+from snpgrove.cohort.assemble import load_cohort
+from snpgrove.option_checks import check_options
+from snpgrove.workflow.session import open_session
+
+for name in ("snpgrove.commands.cli", "snpgrove.workflow.pipeline"):
+    importlib.import_module(name)
+options = check_options(vcf="g.vcf", out="x")
+with open_session(options, is_scan=True) as session:
+    print(len(load_cohort(options, session.scratch, session.runner, with_traits=False).samples))
+"""
+
+
+def test_the_modules_that_windows_lacks_are_not_needed(tmp_path):
+    write_vcf(tmp_path, np.ones((3, 4)))
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    command = [sys.executable, "-c", WITHOUT_UNIX_MODULES]
+    assert subprocess.check_output(command, cwd=tmp_path, env=environment, text=True) == "4\n"
+    assert names_in(tmp_path) == ["g.vcf", "x.log"]
 
 
 def test_blas_is_pinned_until_the_last_session_ends():

@@ -48,7 +48,7 @@ def test_jobs_that_start_together_convert_once(open_store, conversions):
         assert other_notes == notes
 
 
-@pytest.mark.parametrize("change", ["input", "version", "packed", "json"])
+@pytest.mark.parametrize("change", ["input", "version", "packed", "index"])
 def test_a_stale_or_unfinished_store_is_made_again(
     tmp_path, monkeypatch, open_store, conversions, change
 ):
@@ -61,6 +61,19 @@ def test_a_stale_or_unfinished_store_is_made_again(
         os.truncate(next(tmp_path.rglob(f"*.{change}")), 10)
     open_store()
     assert len(conversions) == 2
+
+
+@pytest.mark.parametrize("suffix", ["packed", "index"])
+def test_damage_that_keeps_the_length_is_noticed(tmp_path, open_store, conversions, caplog, suffix):
+    open_store()
+    path = next(tmp_path.rglob(f"*.{suffix}"))
+    content = path.read_bytes()
+    zeroed = content[:200] + bytes(50) + content[250:]
+    path.write_bytes(zeroed if suffix == "packed" else content.replace(b'"s1"', b'"s0"'))
+    open_store()
+    open_store()
+    assert len(conversions) == 2
+    assert "is damaged" in caplog.text
 
 
 def test_calls_are_widened_in_place_when_dosages_arrive(monkeypatch, open_store):

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from snpgrove.execution.packing import pack, unpack
+from snpgrove.execution.privacy import private_opener
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ class Checkpoints:
         path = self._path(name)
         partial = path.with_suffix(f".{secrets.token_hex(8)}.partial")
         try:
-            with partial.open("w+b") as file:
+            with open(partial, "w+b", opener=private_opener) as file:
                 _write(file, tree, arrays)
             partial.replace(path)
         finally:

@@ -1,47 +1,36 @@
 """File locks between runs. The system releases them when a process dies, however it dies."""
 
 import errno
-import fcntl
-import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
+
+from snpgrove.execution.privacy import PRIVATE_FILE, make_private_folder
 
 # What file systems mounted without locks answer, as Lustre and NFS sometimes are.
 NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
 @contextmanager
-def locked(path: Path, mode: int) -> Iterator[None]:
-    """Hold a lock on the file, making it and its folder where needed.
-
-    `mode` is as for `fcntl.flock`. Whoever holds the lock exclusively may delete the file.
-    """
-    while True:
+def locked(path: Path, *, wait: bool = True) -> Iterator[None]:
+    """Its file lasts while it is held. Without `wait`, a taken lock is a TimeoutError."""
+    # A marker file in place of a lock would outlive a job that is killed on another node.
+    lock = FileLock(path, -1 if wait else 0, PRIVATE_FILE, fallback_to_soft=False)
+    with ExitStack() as held:
+        while True:
+            try:
+                make_private_folder(path.parent)
+                held.enter_context(lock)
+            except FileNotFoundError:
+                continue  # a run that ended has just removed the empty folder
+            except OSError as error:
+                if error.errno not in NO_LOCKS:
+                    raise
+            break
         try:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-        except FileNotFoundError:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            continue
-        try:
-            _lock(descriptor, mode)
-            if _is_at(descriptor, path):
-                yield
-                return
+            yield
         finally:
-            os.close(descriptor)
-
-
-def _lock(descriptor: int, mode: int) -> None:
-    try:
-        fcntl.flock(descriptor, mode)
-    except OSError as error:
-        if error.errno not in NO_LOCKS:
-            raise
-
-
-def _is_at(descriptor: int, path: Path) -> bool:
-    """False if the file was deleted while we waited for its lock."""
-    with suppress(FileNotFoundError):
-        return os.path.samestat(os.fstat(descriptor), path.stat())
-    return False
+            with suppress(OSError):  # on Windows, the release removes it
+                path.unlink()

@@ -1,8 +1,10 @@
 """The threads and memory that this job may use: the least that any authority allows."""
 
 import math
+import mmap
 import os
-import resource
+import re
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +12,8 @@ MIB = 1 << 20
 CGROUP_ROOT = Path("/sys/fs/cgroup")
 CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
 MEMORY_USE = Path("/proc/self/statm")
+PROCESS_LIMITS = Path("/proc/self/limits")
+IS_LINUX = sys.platform == "linux"  # elsewhere there is no /proc, and psutil is installed
 # Cores granted by SLURM, Grid Engine, PBS Pro, Torque and LSF.
 CORE_VARIABLES = ("SLURM_CPUS_PER_TASK", "NSLOTS", "NCPUS", "PBS_NUM_PPN", "LSB_DJOB_NUMPROC")
 
@@ -31,8 +35,8 @@ def available_threads() -> int:
 
 def available_memory() -> int:
     """Bytes allowed by the machine, `ulimit -v`, the cgroup and SLURM."""
-    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
-    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    limits = [_physical_memory()]
+    limits += map(int, re.findall(r"Max address space +(\d+)", _text(PROCESS_LIMITS)))
     for folder in _cgroup_folders("memory"):
         limits += _numbers(folder / "memory.max") + _numbers(folder / "memory.limit_in_bytes")
     cores = _variable("SLURM_CPUS_PER_TASK") or _variable("SLURM_CPUS_ON_NODE")
@@ -41,12 +45,21 @@ def available_memory() -> int:
 
 
 def memory_in_use() -> int:
-    """Bytes that this process holds, less mapped files, which the kernel can take back.
+    """Bytes that this process holds; on Linux, less mapped files, which can be taken back."""
+    if not IS_LINUX:
+        import psutil
 
-    Where the system does not tell, 0.
-    """
+        return psutil.Process().memory_info().rss
     pages = _numbers(MEMORY_USE)
-    return (pages[1] - pages[2]) * os.sysconf("SC_PAGE_SIZE") if pages else 0
+    return (pages[1] - pages[2]) * mmap.PAGESIZE if pages else 0
+
+
+def _physical_memory() -> int:
+    if not IS_LINUX:
+        import psutil
+
+        return psutil.virtual_memory().total
+    return os.sysconf("SC_PHYS_PAGES") * mmap.PAGESIZE
 
 
 def _cgroup_folders(controller: str) -> Iterator[Path]:

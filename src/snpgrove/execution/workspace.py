@@ -1,12 +1,13 @@
 """The files that a run keeps beside its output prefix, and how its results get into place.
 
-PREFIX.scratch/KEY/     saved work, shared by the runs that have the same inputs and options
-PREFIX.scratch/*.lock   who is using which folder, and who is moving results
+PREFIX.scratch/KEY/         saved work, shared by the runs that have the same inputs and options
+PREFIX.scratch/KEY.*.lock   one for each run that is using that folder
+PREFIX.scratch/turn.lock    held while a run enters or removes a folder, or moves its results
 """
 
-import fcntl
 import logging
 import os
+import secrets
 import shutil
 import signal
 import tempfile
@@ -18,6 +19,7 @@ from pathlib import Path
 from snpgrove.errors import InputError
 from snpgrove.execution.journal import ABOUT_PROCESS
 from snpgrove.execution.locks import locked
+from snpgrove.execution.privacy import make_private_folder
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +31,7 @@ class Workspace:
         self.prefix = prefix
         self._root = prefix.with_name(prefix.name + ".scratch")
         self.scratch = self._root / key
+        self._turn = self._root / "turn.lock"
 
     @contextmanager
     def occupied(self, *, keep: bool, disposable: bool, supersedes: bool) -> Iterator[None]:
@@ -42,11 +45,13 @@ class Workspace:
                 is_new = not self.scratch.exists()
                 made = [folder for folder in self._root.parents if not folder.exists()]
                 cleanup.callback(_remove_empty, [self._root, *made])
-                occupation.enter_context(locked(_lock_of(self.scratch), fcntl.LOCK_SH))
+                with locked(self._turn):
+                    own = self.scratch.with_suffix(f".{secrets.token_hex(8)}.lock")
+                    occupation.enter_context(locked(own))
                 has_others = any(
                     path.is_dir() and path != self.scratch for path in self._root.iterdir()
                 )
-                self.scratch.mkdir(exist_ok=True)
+                make_private_folder(self.scratch)
             except OSError as error:
                 raise InputError(
                     f"Cannot write to {self.prefix.parent}: {error.strerror}. "
@@ -63,13 +68,13 @@ class Workspace:
             except BaseException as error:
                 # Work that an earlier run saved must survive a mistyped --memory or --scheduler.
                 if is_new and (isinstance(error, InputError) or not any(self.scratch.glob("*"))):
-                    cleanup.callback(_remove_if_idle, self.scratch)
+                    cleanup.callback(self._remove_if_idle, self.scratch)
                 raise
             if disposable:
                 if is_new:
-                    cleanup.callback(_remove_if_idle, self.scratch)
+                    cleanup.callback(self._remove_if_idle, self.scratch)
             elif not supersedes:
-                cleanup.callback(_remove_if_idle, self.scratch)
+                cleanup.callback(self._remove_if_idle, self.scratch)
             elif not keep:
                 cleanup.callback(self._remove_idle_folders)
 
@@ -83,15 +88,22 @@ class Workspace:
             for path in paths:  # or a power cut could leave empty files in place of the old
                 with path.open("r+b") as file:
                     os.fsync(file)
-            lock = self._root / "results.lock"
-            with locked(lock, fcntl.LOCK_EX), _deferred_interrupt():
+            with locked(self._turn), _deferred_interrupt():
                 for path in paths:
                     path.replace(self.prefix.parent / path.name)
-                lock.unlink(missing_ok=True)
 
     def _remove_idle_folders(self) -> None:
-        for lock in self._root.glob("*.lock"):
-            _remove_if_idle(lock.with_suffix(""))
+        with suppress(FileNotFoundError):  # another run has removed them all
+            for folder in filter(Path.is_dir, list(self._root.iterdir())):
+                self._remove_if_idle(folder)
+
+    def _remove_if_idle(self, folder: Path) -> None:
+        with suppress(OSError), locked(self._turn):
+            # Taking the lock of a run that was killed removes it; that of a live one raises.
+            for lock in self._root.glob(f"{folder.name}.*lock"):
+                with locked(lock, wait=False):
+                    pass
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 def _protect(inputs: list[Path], targets: list[Path]) -> None:
@@ -99,17 +111,6 @@ def _protect(inputs: list[Path], targets: list[Path]) -> None:
     for target in targets:
         if target.resolve() in sources:
             raise InputError(f"The output {target} would replace an input. Give another --out.")
-
-
-def _lock_of(folder: Path) -> Path:
-    return folder.with_suffix(".lock")
-
-
-def _remove_if_idle(folder: Path) -> None:
-    lock = _lock_of(folder)
-    with suppress(OSError), locked(lock, fcntl.LOCK_EX | fcntl.LOCK_NB):
-        shutil.rmtree(folder, ignore_errors=True)
-        lock.unlink()
 
 
 def _remove_empty(folders: list[Path]) -> None:

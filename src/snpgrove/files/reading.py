@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import pandas as pd
-import zstandard
+import pyzstd
 from isal import igzip, isal_zlib
 
 from snpgrove.errors import InputError
@@ -21,9 +21,9 @@ OPENERS: dict[str, Callable[..., Any]] = {
     ".gz": igzip.open,
     ".bgz": igzip.open,
     ".bz2": bz2.open,
-    ".zst": lambda path, mode: io.BufferedReader(zstandard.open(path, mode)),
+    ".zst": pyzstd.open,
 }
-DECOMPRESSION_ERRORS: Any = (EOFError, isal_zlib.error, igzip.BadGzipFile, zstandard.ZstdError)
+DECOMPRESSION_ERRORS: Any = (EOFError, isal_zlib.error, igzip.BadGzipFile, pyzstd.ZstdError)
 
 
 def is_path(value: object) -> bool:

@@ -1,8 +1,8 @@
 """Formats that are slow to read are packed once into a scratch file, which later runs reuse."""
 
-import fcntl
 import hashlib
 import json
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,8 +10,11 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from isal.isal_zlib import crc32
 
+from snpgrove.execution.journal import ABOUT_PROCESS
 from snpgrove.execution.locks import locked
+from snpgrove.execution.privacy import private_opener
 from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_size
 from snpgrove.files.writers import atomic_path
@@ -20,7 +23,10 @@ from snpgrove.genotypes.packed import PackedSource, pack_dosages, unpack
 from snpgrove.genotypes.source import Genotypes, as_dosages, blocks
 from snpgrove.numerics.arrays import Array
 
-STORE_VERSION = 1
+logger = logging.getLogger(__name__)
+
+STORE_VERSION = 2
+CHECKED_BYTES = 1 << 20  # at a time
 
 
 @dataclass(frozen=True)
@@ -70,16 +76,16 @@ def stored(
 ) -> tuple[Genotypes, list[str]]:
     """The genotypes and the converter's notes. Of jobs that start together, one converts."""
     packed = scratch.absolute() / "genotypes" / f"{_key(fileset)}.packed"
-    index = packed.with_suffix(".json")
-    with locked(packed.with_suffix(".lock"), fcntl.LOCK_EX):
+    index = packed.with_suffix(".index")
+    with locked(packed.with_suffix(".lock")):
         if found := _load(packed, index):
             return found
-        with atomic_path(packed) as temporary, temporary.open("wb") as file:
+        with atomic_path(packed) as temporary, open(temporary, "wb", opener=private_opener) as file:
             packer = Packer(file, temporary)
             samples, variants = convert(fileset, packer, runner)
             check_size(fileset.paths[0], len(samples), len(variants))
         genotypes = Genotypes(replace(packer.source, path=packed), samples, variants)
-        _save(index, genotypes, sorted(packer.notes))
+        _save(packed, index, genotypes, sorted(packer.notes))
     return genotypes, sorted(packer.notes)
 
 
@@ -88,30 +94,45 @@ def _key(fileset: Fileset) -> str:
     return hashlib.sha256(repr((fileset.flag, fileset.ref_last, files)).encode()).hexdigest()[:24]
 
 
-def _save(index: Path, genotypes: Genotypes, notes: list[str]) -> None:
+def _save(packed: Path, index: Path, genotypes: Genotypes, notes: list[str]) -> None:
     """The index is written last, so its presence says that the store is finished."""
     record: dict[str, Any] = {
-        "version": STORE_VERSION,
         "has_dosages": genotypes.source.has_dosages,
+        "checksum": _checksum(packed),
         "notes": notes,
         "samples": {name: column.tolist() for name, column in genotypes.samples.items()},
         "variants": {name: column.tolist() for name, column in genotypes.variants.items()},
     }
-    with atomic_path(index) as temporary:
-        temporary.write_text(json.dumps(record))
+    text = json.dumps(record).encode()
+    with atomic_path(index) as temporary, open(temporary, "wb", opener=private_opener) as file:
+        file.writelines([_heading(text), text])
 
 
 def _load(packed: Path, index: Path) -> tuple[Genotypes, list[str]] | None:
-    """None unless a whole store of this version is there."""
-    try:
-        record, size = json.loads(index.read_bytes()), packed.stat().st_size
-    except (FileNotFoundError, ValueError):
+    """None unless a whole and undamaged store of this version is there."""
+    if not (index.exists() and packed.exists()):
         return None
-    if record["version"] != STORE_VERSION:
+    with index.open("rb") as file:
+        heading, text = file.readline(), file.read()
+    record = json.loads(text) if heading == _heading(text) else None
+    if record is None or record["checksum"] != _checksum(packed):
+        logger.warning(f"{packed} is damaged, so it is made again.", extra=ABOUT_PROCESS)
         return None
     samples = pd.DataFrame(record["samples"]).astype({"SEX": np.int8})
     variants = pd.DataFrame(record["variants"])
     source = PackedSource(packed, len(samples), len(variants), record["has_dosages"])
-    if source.file_bytes != size:
-        return None
     return Genotypes(source, samples, variants), record["notes"]
+
+
+def _heading(text: bytes) -> bytes:
+    """The index's first line, which vouches for the JSON after it."""
+    return b"snpgrove genotypes %d %08x\n" % (STORE_VERSION, crc32(text))
+
+
+def _checksum(packed: Path) -> list[int]:
+    """The file's length and CRC-32, which is as quick to compute as the file is to read."""
+    checksum = 0
+    with packed.open("rb") as file:
+        while piece := file.read(CHECKED_BYTES):
+            checksum = crc32(piece, checksum)
+        return [file.tell(), checksum]

@@ -1,11 +1,9 @@
 """How every Numba kernel is compiled and cached."""
 
-import fcntl
 import hashlib
 import inspect
 import logging
 import os
-import pickle
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -17,7 +15,8 @@ from numba.core.caching import FunctionCache, NullCache
 from numba.extending import register_jitable
 
 from snpgrove.execution.journal import ABOUT_PROCESS
-from snpgrove.execution.locks import locked
+from snpgrove.execution.privacy import make_private_folder, others_can_write
+from snpgrove.numerics.code_files import CodeFiles
 
 logger = logging.getLogger(__name__)
 
@@ -53,22 +52,17 @@ class _SharedCache(FunctionCache):
             super().__init__(function)
         finally:
             _numba_config.CACHE_DIR = previous
-        self._lock = folder / "writer.lock"
+        name = f"{inspect.getfile(function)} {self._impl.filename_base} {numba.__version__}"
+        self._cache_file: Any = CodeFiles(folder, name, self._impl.locator.get_source_stamp())
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        try:
-            code = super().load_overload(sig, target_context)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            code = None
-            with suppress(OSError):
-                self.flush()
+        code = super().load_overload(sig, target_context)
         if code is None:
             _announce("Compiling the numerical code for this machine; later runs skip this.")
         return code
 
     def save_overload(self, sig: Any, data: Any) -> None:
-        # Unlocked, two jobs can give one file name to the code for different types or processors.
-        with suppress(OSError), locked(self._lock, fcntl.LOCK_EX):
+        with suppress(OSError):
             super().save_overload(sig, data)
 
 
@@ -76,7 +70,7 @@ class _NoCache(NullCache):
     def load_overload(self, sig: Any, target_context: Any) -> None:
         _announce(
             "Compiling the numerical code. To skip this in later runs, set NUMBA_CACHE_DIR to a "
-            "folder that you can write to."
+            "folder that you can write to, and others cannot."
         )
 
 
@@ -102,7 +96,7 @@ def _cache_folder(package: Path) -> Path | None:
     try:
         root = _numba_config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         folder = Path(root) / "snpgrove" / f"{package.name}-{digest.hexdigest()[:16]}"
-        folder.mkdir(parents=True, exist_ok=True)
+        make_private_folder(folder)
     except (OSError, RuntimeError):  # the latter for a user with no home, as in some containers
         return None
-    return folder if os.access(folder, os.W_OK) else None
+    return folder if os.access(folder, os.W_OK) and not others_can_write(folder.stat()) else None

@@ -1,6 +1,7 @@
 """What surrounds a command's work: its runner, scratch folder, log and result files."""
 
 import errno
+import os
 import re
 import tempfile
 from collections.abc import Iterator
@@ -12,6 +13,7 @@ from snpgrove.errors import InputError
 from snpgrove.execution.blas import one_blas_thread
 from snpgrove.execution.checkpoints import Checkpoints
 from snpgrove.execution.journal import collected_log
+from snpgrove.execution.privacy import PRIVATE_FILE
 from snpgrove.execution.progress import terminal_bars
 from snpgrove.execution.resources import MIB, available_memory, available_threads
 from snpgrove.execution.runner import Runner, Share
@@ -86,7 +88,9 @@ class Session:
                 return
         number, count = self._share.number, self._share.count
         name = f"part-{number}-of-{count}" if number else "prepare"
-        self._write_log(self.scratch / f"{name}.log")
+        log = self.scratch / f"{name}.log"
+        log.touch(PRIVATE_FILE)
+        self._write_log(log)
 
     def _write_log(self, path: Path) -> None:
         text = "".join(f"{line}\n" for line in self.log_lines)
@@ -115,7 +119,7 @@ def open_session(options: Options, *, is_scan: bool = False) -> Iterator[Session
 
 
 def _prefix(out: str) -> Path:
-    if out.rsplit("/", 1)[-1] in ("", ".", ".."):
+    if os.path.basename(out) in ("", ".", ".."):
         example = Path(out or ".") / "scan"
         raise InputError(f"--out is {out!r}, but must be a prefix for file names, as {example}.")
     return Path(out).expanduser().absolute()

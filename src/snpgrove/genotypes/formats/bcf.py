@@ -14,13 +14,13 @@ import pandas as pd
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_alleles, check_record_length
-from snpgrove.files.numerals import MALFORMED, NO_FAULT
 from snpgrove.files.reading import structured
 from snpgrove.files.spans import map_content
 from snpgrove.genotypes.formats import vcf_rules as rules
 from snpgrove.genotypes.formats.vcf_rules import call_dosage, field_dosage
 from snpgrove.genotypes.imputation import QUALITY_KEYS, for_each_alt, with_qualities
 from snpgrove.genotypes.labels import Labels, Variant, listed_variants
+from snpgrove.genotypes.numerals import MALFORMED, NO_FAULT
 from snpgrove.genotypes.packed import pack
 from snpgrove.genotypes.source import BLOCK_CELLS
 from snpgrove.genotypes.store import Fileset, Packer

@@ -9,7 +9,7 @@ from typing import IO
 
 import numpy as np
 import pandas as pd
-import zstandard
+import pyzstd
 from isal import isal_zlib
 
 from snpgrove.errors import InputError
@@ -183,4 +183,4 @@ def _inflated(header: _BgenHeader, data: bytes) -> bytes:
         check_record_length(length)
     if header.compression == ZLIB:
         return isal_zlib.decompress(data, bufsize=length)
-    return zstandard.ZstdDecompressor().stream_reader(data).read(length)
+    return pyzstd.ZstdDecompressor().decompress(data, length)

@@ -7,7 +7,7 @@ from itertools import combinations_with_replacement
 
 import numpy as np
 
-from snpgrove.files.numerals import MALFORMED, byte_at, checked_dosage
+from snpgrove.genotypes.numerals import MALFORMED, byte_at, checked_dosage
 from snpgrove.numerics.arrays import Array, Floats, Indices
 from snpgrove.numerics.jit import kernel
 

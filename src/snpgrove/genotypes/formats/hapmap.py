@@ -10,10 +10,10 @@ import numpy as np
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_size
-from snpgrove.files.numerals import NO_FAULT, byte_at
 from snpgrove.files.reading import first_line, reading
 from snpgrove.files.spans import Lines, map_lines
 from snpgrove.genotypes.labels import Labels, Variant, listed_variants, sample_frame
+from snpgrove.genotypes.numerals import NO_FAULT, byte_at
 from snpgrove.genotypes.packed import pack_calls
 from snpgrove.genotypes.source import MISSING_CALL
 from snpgrove.genotypes.store import Fileset, Packer

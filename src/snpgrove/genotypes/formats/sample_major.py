@@ -11,7 +11,9 @@ import numpy as np
 
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.files.numerals import (
+from snpgrove.files.reading import reading
+from snpgrove.files.spans import Lines, map_lines
+from snpgrove.genotypes.numerals import (
     MALFORMED,
     NO_FAULT,
     SPACE,
@@ -20,8 +22,6 @@ from snpgrove.files.numerals import (
     checked_dosage,
     read_number,
 )
-from snpgrove.files.reading import reading
-from snpgrove.files.spans import Lines, map_lines
 from snpgrove.genotypes.packed import pack, pack_dosages, unpack
 from snpgrove.genotypes.source import blocks
 from snpgrove.genotypes.store import Packer

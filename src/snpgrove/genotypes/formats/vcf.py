@@ -11,13 +11,13 @@ import numpy as np
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import MOST_ALLELES, check_alleles
-from snpgrove.files.numerals import NO_FAULT
 from snpgrove.files.reading import first_line, reading
 from snpgrove.files.spans import Lines, map_lines
 from snpgrove.genotypes.formats import vcf_rules as rules
 from snpgrove.genotypes.formats.vcf_kernels import START, STOP, read_plain_calls, read_samples
 from snpgrove.genotypes.imputation import stated_qualities, with_qualities
 from snpgrove.genotypes.labels import Labels, Variant, listed_variants
+from snpgrove.genotypes.numerals import NO_FAULT
 from snpgrove.genotypes.packed import narrowed, pack
 from snpgrove.genotypes.source import BLOCK_CELLS, as_dosages
 from snpgrove.genotypes.store import Fileset, Packer

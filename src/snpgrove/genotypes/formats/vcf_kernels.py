@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from snpgrove.files.numerals import (
+from snpgrove.genotypes.formats.vcf_rules import GT, call_dosage, field_dosage
+from snpgrove.genotypes.numerals import (
     MALFORMED,
     NINE,
     NO_FAULT,
@@ -14,7 +15,6 @@ from snpgrove.files.numerals import (
     byte_at,
     read_number,
 )
-from snpgrove.genotypes.formats.vcf_rules import GT, call_dosage, field_dosage
 from snpgrove.numerics.arrays import Array, Floats, Mask
 from snpgrove.numerics.jit import kernel, routine
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from snpgrove.errors import InputError
 from snpgrove.files.limits import check_size
-from snpgrove.files.numerals import checked_dosage
 from snpgrove.genotypes.labels import chromosome_key, sample_frame
+from snpgrove.genotypes.numerals import checked_dosage
 from snpgrove.numerics.arrays import Floats
 from snpgrove.numerics.jit import routine
 
