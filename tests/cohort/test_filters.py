@@ -30,7 +30,7 @@ def test_variants_are_sorted_and_keyed_by_row():
     assert cohort.variants["CHROM"].tolist() == [CHROMS[at] for at in order]
     assert cohort.chromosomes.tolist() == [0, 0, 0, *range(1, 8)]
     assert cohort.source.read(np.arange(10))[:, 0].tolist() == [at % 3 for at in order]
-    assert cohort.variants["CHROM"][cohort.on_x].tolist() == ["X"]
+    assert cohort.variants["CHROM"][cohort.sex_linked].tolist() == ["X"]
     assert cohort.structure_variants.tolist() == [0, 1, 2, 3, 4, 5, 8, 9]
 
 
@@ -51,7 +51,7 @@ def test_choosing_variants_leaves_structure_alone(keywords, expected):
 def test_structure_extract_is_independent_of_extract(tmp_path):
     (tmp_path / "list").write_text("\ufeffq\r\n\r\nt\r\n")
     cohort = load(bfile=MAP, extract=["p"], structure_extract=tmp_path / "list")
-    assert cohort.structure_variants.tolist() == [0, 6]
+    assert cohort.structure_variants.tolist() == [0]
     assert load(bfile=genotypes("ab", chrom="X")).structure_variants.tolist() == [0]
 
 

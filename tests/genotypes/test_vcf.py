@@ -60,7 +60,7 @@ def test_spellings(site, fields, cells, expected):
 def test_a_lone_missing_call_is_haploid_on_x(site):
     cohort, found = site("GT:DS", ".:0.5 ./.:0.5", chrom="X")
     assert found.tolist() == [[1, 0.5]]
-    assert cohort.on_x.all()
+    assert cohort.sex_linked.all()
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.cohort.filters import ROUNDING, missing_shares
+from snpgrove.cohort.filters import poorly_called_samples
 from snpgrove.cohort.genome import Genome, some_of
+from snpgrove.cohort.haploid import with_haploid_calls
 from snpgrove.cohort.join import (
     ABSENT,
     check_distinct,
@@ -19,6 +20,7 @@ from snpgrove.cohort.join import (
 )
 from snpgrove.cohort.model import Cohort, ledger
 from snpgrove.cohort.phenotypes import load_traits
+from snpgrove.cohort.sex_chromosomes import find_inheritance
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_size
@@ -49,17 +51,16 @@ def load_cohort(
     reasons = _list_reasons(samples, options)
     genome = Genome(_joined_variants(parts))
     scanned = genome.scanned(options)
-    if options.mind is not None:
-        # Females have no calls on Y.
-        counted = scanned[~genome.on("Y")[scanned]]
-        source = _joined_source(parts, _remaining(reasons), genome.order, options)
-        failed = missing_shares(source, counted, runner) > options.mind + ROUNDING
-        reasons[reasons.index[_remaining(reasons)][failed]] = "--mind"
-    kept = _remaining(reasons)
+    listed = _remaining(reasons)
+    source = _joined_source(parts, listed, genome.order, options)
+    inheritance = find_inheritance(source, genome, samples["SEX"].to_numpy()[listed], runner)
+    failed = poorly_called_samples(source, scanned, inheritance, options, runner)
+    reasons[reasons.index[listed][failed]] = "--mind"
+    kept, inheritance = _remaining(reasons), inheritance.among(~failed)
     dropped = ledger(samples, reasons)
     for reason, count in dropped["REASON"].value_counts().items():
         logger.info("%s removed %d samples.", reason, count)
-    source = _joined_source(parts, kept, genome.order, options)
+    source = with_haploid_calls(_joined_source(parts, kept, genome.order, options), inheritance)
     chromosomes = f"{len(genome.keys)} chromosome" + "s" * (len(genome.keys) > 1)
     logger.info(
         "The cohort has %d samples and %d variants on %s, as %s.",
@@ -71,9 +72,13 @@ def load_cohort(
         samples=samples.loc[kept, ["FID", "IID", "SEX"]].reset_index(drop=True),
         variants=genome.variants,
         chromosomes=genome.chromosomes,
-        on_x=genome.on("X"),
+        sex_linked=inheritance.sex_linked,
+        sex_limited=inheritance.sex_limited,
+        is_haploid=inheritance.is_haploid,
+        sexes=inheritance.sexes,
+        is_single=inheritance.is_single,
         scanned=scanned,
-        structure_variants=genome.structure_variants(options),
+        structure_variants=genome.structure_variants(options, inheritance.is_autosomal),
         traits=load_traits(options, samples, kept) if with_traits else [],
         dropped_samples=dropped,
     )

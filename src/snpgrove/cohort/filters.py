@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from snpgrove.cohort.sex_chromosomes import Inheritance
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.centring import allele_counts, is_constant
 from snpgrove.genotypes.source import BLOCK_CELLS, GenotypeSource, blocks
-from snpgrove.numerics.arrays import Array, Indices
+from snpgrove.numerics.arrays import Array, Indices, Mask
 from snpgrove.options import Options
 
 ERRCODES = (".", "CONSTANT", "LOW_MAF", "HIGH_MISSING", "EXPLAINED_BY_COVARIATES")
@@ -44,6 +45,20 @@ def usable_variants(
     tasks = list(blocks(variants, source.n_samples))
     kept = runner.map(_usable, shared, tasks, label="Filtering variants", task_bytes=TASK_BYTES)
     return np.concatenate([variants[:0], *kept])
+
+
+def poorly_called_samples(
+    source: GenotypeSource,
+    scanned: Indices,
+    inheritance: Inheritance,
+    options: Options,
+    runner: Runner,
+) -> Mask:
+    """The samples that --mind removes. Y, W and organelles do not count."""
+    if options.mind is None:
+        return np.zeros(source.n_samples, np.bool_)
+    counted = scanned[~(inheritance.is_haploid | inheritance.sex_limited)[scanned]]
+    return missing_shares(source, counted, runner) > options.mind + ROUNDING
 
 
 def missing_shares(source: GenotypeSource, variants: Indices, runner: Runner) -> Array:

@@ -50,12 +50,12 @@ class Genome:
             logger.info("%d variants are within --chr, --extract and --exclude.", within.sum())
         return np.flatnonzero(within)
 
-    def structure_variants(self, options: Options) -> Indices:
+    def structure_variants(self, options: Options, is_autosomal: Mask) -> Indices:
+        """The autosomal variants, of the user's list if there is one. Failing those, any."""
+        listed = np.ones(len(self.variants), np.bool_)
         if options.structure_extract is not None:
             listed = self._listed(options.structure_extract, "--structure-extract", required=True)
-            return np.flatnonzero(listed)
-        autosomal = np.flatnonzero(~self.on(*NON_AUTOSOMES))
-        return autosomal if len(autosomal) else np.arange(len(self.variants))
+        return np.flatnonzero(listed & is_autosomal if is_autosomal[listed].any() else listed)
 
     def _on_chromosomes(self, names: tuple[str, ...]) -> Mask:
         wanted: list[str] = []

@@ -48,7 +48,11 @@ class Cohort:
     samples: pd.DataFrame  # FID, IID, SEX
     variants: pd.DataFrame  # CHROM, POS, ID, REF, ALT; INFO if any file states imputation quality
     chromosomes: Indices  # int32 for each variant, rising from 0
-    on_x: Mask  # by name only: chromosome 23 is an autosome in many species
+    sex_linked: Mask  # the variants whose tests need sex in their null model
+    sex_limited: Mask  # those of them on Y or W, which only the single samples carry
+    is_haploid: Mask  # the variants of which no sample has two copies
+    sexes: Floats  # (samples, columns) indicators, recorded or inferred; none without sex linkage
+    is_single: Mask  # the samples with one X or Z
     scanned: Indices  # the variants within --extract, --exclude and --chr
     structure_variants: Indices  # the variants that may infer ancestry
     traits: list[Trait]

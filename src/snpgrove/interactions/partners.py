@@ -69,7 +69,7 @@ def gather_partners(cohort: Cohort, ancestry: Ancestry, scan: Scan) -> Partners:
     terms, covariates = _searched_covariates(scan.trait, ancestry)
     adjustments = background.adjustment, background.x_adjustment
     return Partners(
-        background.source, *adjustments, cohort.on_x, terms, covariates, background.is_male
+        background.source, *adjustments, cohort.sex_linked, terms, covariates, background.is_male
     )
 
 

@@ -44,7 +44,7 @@ class Background:
     key: str
     source: GenotypeSource  # over the traits' samples
     covariates: Floats  # the axes first
-    sexes: Floats  # indicators of male and of female; all 0 when there is no X
+    sexes: Floats  # indicators of one X or Z, then of sex; all 0 when there is no X
     adjustment: Adjustment  # for the covariates
     x_adjustment: Adjustment  # also for sex, as recorded or as X shows it
     adjusts_heterozygosity: bool
@@ -95,7 +95,7 @@ class Background:
 def survey_markers(cohort: Cohort, options: Options, runner: Runner) -> Markers:
     candidates = cohort.structure_variants
     if options.structure_extract is not None and len(candidates) < FEWEST_LISTED_MARKERS:
-        candidates = np.union1d(candidates, np.flatnonzero(~cohort.on_x))
+        candidates = np.union1d(candidates, np.flatnonzero(~cohort.sex_linked & ~cohort.is_haploid))
     spread = evenly_spaced(candidates, 3 * MOST_MARKERS)
     variants = evenly_spaced(usable_variants(cohort.source, spread, options, runner), MOST_MARKERS)
     return Markers(variants, survey_heterozygosity(cohort, variants, runner))
@@ -117,7 +117,7 @@ def build_background(
     covariates = fixed_covariates(trait, ancestry)
     rates = _heterozygosity_covariate(trait, covariates, markers, options)
     covariates = np.column_stack([covariates, *rates])
-    sexes = _sexes(cohort, markers.heterozygosity)[trait.samples]
+    sexes = np.column_stack([cohort.is_single, cohort.sexes])[trait.samples]
     adjustment, x_adjustment = adjustments(covariates, sexes)
     axes = ancestry.axes[trait.samples] * ancestry.lengths
     # Males' genotypes vary more on X, so it matters there whether their trait does too.
@@ -155,10 +155,3 @@ def adjustments(covariates: Floats, sexes: Floats) -> tuple[Adjustment, Adjustme
     if not sexes.any():
         return autosomes, autosomes
     return autosomes, Adjustment.for_covariates(np.hstack([covariates, sexes]))
-
-
-def _sexes(cohort: Cohort, heterozygosity: Heterozygosity) -> Floats:
-    """Indicators of male, by the record or else by X, and of a recorded female. 0 without X."""
-    codes = cohort.samples["SEX"].to_numpy()
-    is_male = np.where(codes == 0, heterozygosity.haploid, codes == 1)
-    return np.column_stack([is_male, codes == 2]) * float(heterozygosity.on_x.any())

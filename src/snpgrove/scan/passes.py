@@ -44,7 +44,7 @@ def scan_genome(scan: Scan, cohort: Cohort, runner: Runner) -> Findings | None:
     findings = None if results is None else gather_regions(scan, regions, results)
     if scan.decoys is not None:
         return findings
-    parts, shared = plan_parts(scan), (scan, cohort.on_x)
+    parts, shared = plan_parts(scan), (scan, cohort.sex_linked)
     fits: list[PartResult] | None
     if len(parts) > 1:
         # A part's bins exist in pieces, joined, and in the engine's own layouts.

@@ -91,7 +91,7 @@ def plan_scan(
 def plan_regions(cohort: Cohort, scan: Scan, variants: Indices) -> list[Region]:
     n_samples = scan.background.source.n_samples
     longest = np.clip(REGION_CELLS // n_samples, SHORTEST_REGION, LONGEST_REGION)
-    stretches, on_x = scan.stretches.of(variants), cohort.on_x[variants]
+    stretches, on_x = scan.stretches.of(variants), cohort.sex_linked[variants]
     changes = np.flatnonzero((np.diff(stretches) != 0) | np.diff(on_x)) + 1
     regions: list[Region] = []
     for places in np.split(np.arange(len(variants)), changes):

@@ -46,7 +46,7 @@ def loci_table(
     """One row for each clump, indexed by its lead's number in the cohort."""
     numbers = np.array([found.lead for found in clumps], np.int64)
     rows = np.searchsorted(assessed["number"], numbers)
-    leads = Leads(numbers, assessed["split"][rows], cohort.on_x[numbers])
+    leads = Leads(numbers, assessed["split"][rows], cohort.sex_linked[numbers])
     chi_squares = chi_square_from_log_p(assessed["log_p"][rows])
     conditional = log_p_from_chi_square(chi_squares * surviving_shares(scan, leads, runner))
     positions = cohort.variants["POS"].to_numpy()

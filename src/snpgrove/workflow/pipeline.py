@@ -114,7 +114,6 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
     cohort = with_testable_traits(cohort, ancestry, options)
     subsets = runner.stage("subsets", partial(plan_subsets, cohort, ancestry, options, runner))
     markers = runner.stage("markers", partial(survey_markers, cohort, options, runner))
-    cohort = replace(cohort, on_x=markers.heterozygosity.on_x)
     return Study(options, runner, cohort, ancestry, subsets, markers)
 
 
