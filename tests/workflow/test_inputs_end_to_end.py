@@ -174,7 +174,7 @@ def test_repeated_ids_unsorted_positions_and_any_contigs(clean):
     pd.testing.assert_frame_equal(found[TESTS], clean[TESTS], rtol=1e-5)
 
 
-@pytest.mark.parametrize(("chrom", "adjusted"), [("X", True), ("23", False)])
+@pytest.mark.parametrize(("chrom", "adjusted"), [("X", True), ("23", True), ("1", False)])
 def test_sex_is_adjusted_for_on_x_alone(chrom, adjusted):
     male = np.arange(N_SAMPLES) % 2 == 0
     # Males are never heterozygous, so that a trait that differs by sex fools the genotypic test.

@@ -71,8 +71,8 @@ class _Tally(NamedTuple):
 
     size: int
     call_rate: Floats
-    heterozygotes: Floats
-    in_equilibrium: Floats
+    heterozygotes: Array
+    in_equilibrium: Array
     expected: Floats  # given the group's inbreeding on a typical contig; 0 for lines
 
     @property
@@ -138,10 +138,8 @@ class _Contigs:
         )
         rate, typical = 0.0, self.unnamed & (in_equilibrium > 0)
         if typical.any():
-            weights = in_equilibrium[typical]
-            rate = np.quantile(
-                found[typical] / weights, 0.5, weights=weights, method="inverted_cdf"
-            )
+            sizes = in_equilibrium[typical]
+            rate = np.quantile(found[typical] / sizes, 0.5, weights=sizes, method="inverted_cdf")
         expected = in_equilibrium * rate * (rate > HOMOZYGOUS_RATE)
         return _Tally(size, calls / self.sizes / max(size, 1), found, in_equilibrium, expected)
 
@@ -163,7 +161,9 @@ def find_inheritance(
     like_x = division.like_x | contigs.named("X", "Z")
     like_y = (division.like_y | contigs.named("Y", "W")) & ~like_x & ~contigs.named(*ORGANELLES)
     is_single = _single_samples(contigs, division._replace(like_x=like_x), recorded)
-    haploid = like_y | contigs.named(*ORGANELLES) | (everyone.is_haploid & ~like_x)
+    # A lone variant without heterozygotes is more likely miscalled.
+    haploid = everyone.is_haploid & (contigs.sizes > 1) & ~like_x
+    haploid |= like_y | contigs.named(*ORGANELLES)
     _log(genome, contigs, {"X or Z": like_x, "Y or W": like_y, "haploid": haploid & ~like_y})
     # A haploid contig without a name may be a Y at which the other sex was given REF.
     sex_linked = like_x | like_y | (haploid & contigs.unnamed)
