@@ -5,15 +5,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from snpgrove.ancestry.inference import find_ancestry
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.labels import sample_frame
 from snpgrove.genotypes.source import ArraySource, Genotypes
-from snpgrove.null.background import build_background, survey_markers
-from snpgrove.null.families import Backgrounds
-from snpgrove.null.null_model import fit_null_model
 from snpgrove.option_checks import check_options
+from snpgrove.workflow.pipeline import null_models, prepare_study
 
 
 def strangers(rng, n_samples, n_variants, least=0.1):
@@ -47,12 +44,7 @@ def genotypes(calls, chromosomes=("1", "2", "3", "4"), sex=0):
 
 
 def null_model(calls, values, **keywords):
-    """The background and null model of one trait."""
-    options, runner = check_options(bfile=genotypes(calls), pheno=values, **keywords), Runner()
-    cohort = load_cohort(options, Path(), runner)
-    (trait,), ancestry = cohort.traits, find_ancestry(cohort, options, runner)
-    markers = survey_markers(cohort, options, runner)
-    common = build_background(cohort, trait, ancestry, markers, options)
-    backgrounds = Backgrounds.of(common, ancestry.axes.shape[1], markers, options, runner)
-    background = backgrounds.for_trait(trait, runner)
-    return background, fit_null_model(trait, background, options, runner)
+    """The null model of one trait."""
+    options = check_options(**{"bfile": genotypes(calls), "pheno": values} | keywords)
+    cohort = load_cohort(options, Path(), Runner())
+    return next(null_models(prepare_study(cohort, options, Runner())))

@@ -3,7 +3,7 @@
 import difflib
 import numbers
 import os
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 from snpgrove.errors import InputError
@@ -42,6 +42,9 @@ def check_options(**keywords: Any) -> Options:
     if preset := given.get("preset"):
         given = PRESETS[preset] | given
         given = _PRESET_MODELS.get((preset, given["model"]), {}) | given
+    # A named correction means that model alone, unless a background is asked for too.
+    if given.get("structure", "auto") != "auto":
+        given = {"background": "none"} | given
     options = Options(**given)
     if asked_for_axes and options.structure == "none":
         raise InputError("--pcs has no effect under --structure none. Add --structure pca.")
@@ -49,6 +52,12 @@ def check_options(**keywords: Any) -> Options:
         raise InputError("--similarity belongs to --structure mds or phylo. Add one of them.")
     _check_model(options)
     return options
+
+
+def without_inputs(options: Options) -> Options:
+    """What a worker may be sent: the inputs can be whole arrays."""
+    inputs = [name for name, flag in FLAGS.items() if flag.kind in ("input", "inputs")]
+    return replace(options, **{name: getattr(Options, name) for name in [*inputs, "scheduler"]})
 
 
 def check_trait_options(options: Options, name: str, binary: bool, has_covariates: bool) -> None:

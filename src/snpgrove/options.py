@@ -91,6 +91,9 @@ class Options:
         "auto", "Structure", "The correction for ancestry and relatives.",
         "auto none pca mds phylo mixed")
     pcs: int | str = _count("auto", "Structure", "Ancestry axes; auto tests up to 20.", 0, "auto")
+    background: str = _choice(
+        "auto", "Structure", "The whole-genome model: with trees, its slopes alone, or none.",
+        "auto linear none")
     structure_extract: Any = _file("Structure", "The variants that infer ancestry.")
     remove_outliers: bool = _option(False, "Structure", "Remove ancestry outliers.", "switch")
     similarity: str = _choice(

@@ -57,13 +57,16 @@ class Adjustment:
 
     def apply(self, block: Floats) -> Floats:
         """Adjust the centred float32 rows of a block, in place."""
-        if self.only_centres:
-            return block
-        step = max(FEWEST_TILE_ROWS, TILE_CELLS // block.shape[1])
-        for start in range(0, len(block), step):
-            tile = block[start : start + step]
-            add_combinations(tile, -row_products(tile, self.directions), self.directions)
-        return block
+        return subtract_along(block, self.directions, np.float32(1))
+
+
+def subtract_along(block: Floats, directions: Floats, shares: Floats | np.float32) -> Floats:
+    """Take those shares of each float32 row's parts along orthonormal directions, in place."""
+    step = max(FEWEST_TILE_ROWS, TILE_CELLS // block.shape[1])
+    for start in range(0, len(block) if len(directions) else 0, step):
+        tile = block[start : start + step]
+        add_combinations(tile, -shares * row_products(tile, directions), directions)
+    return block
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ import numpy as np
 from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
 
 MOST_STRATA, SAMPLES_PER_STRATUM = 40, 40
-MOST_NEIGHBOURHOODS, SAMPLES_PER_NEIGHBOURHOOD = 80, 12
+MOST_NEIGHBOURHOODS, SAMPLES_PER_NEIGHBOURHOOD = 80, 8
+N_SCALES = 6
 MOST_TRAINING_SAMPLES = 10_000
 ROUNDS = 10
 
@@ -15,17 +16,18 @@ def ancestry_strata(axes: Floats) -> Indices:
     return _k_means(axes, min(MOST_STRATA, len(axes) // SAMPLES_PER_STRATUM))
 
 
-def ancestry_neighbourhoods(axes: Floats) -> Indices:
-    """Finer labels, which part the admixed samples from the populations that they lie between.
+def ancestry_partitions(axes: Floats) -> list[Indices]:
+    """Labels at several scales, down to groups that part the admixed from their populations.
 
     Squaring the axes' lengths spends the labels on the main axes, where admixture shows.
     """
-    count = min(MOST_NEIGHBOURHOODS, len(axes) // SAMPLES_PER_NEIGHBOURHOOD)
-    return _k_means(axes * np.linalg.norm(axes, axis=0), count)
+    points, finest = axes * np.linalg.norm(axes, axis=0), len(axes) // SAMPLES_PER_NEIGHBOURHOOD
+    counts = np.geomspace(2, max(min(finest, MOST_NEIGHBOURHOODS), 2), N_SCALES).astype(int)
+    return [_k_means(points, min(count, finest)) for count in np.unique(counts)]
 
 
 def _k_means(points: Floats, count: int) -> Indices:
-    if points.shape[1] == 0 or count < 2:
+    if not points.any() or count < 2:
         return np.zeros(len(points), np.int64)
     # Starts spread along the first axis put more centres where more samples lie.
     training = points[evenly_spaced(np.argsort(points[:, 0], kind="stable"), MOST_TRAINING_SAMPLES)]

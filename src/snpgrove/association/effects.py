@@ -11,16 +11,18 @@ from snpgrove.numerics.thin_products import row_products
 SOLVE_ABOVE = 4.0
 # A wide normal prior keeps the log odds finite when a genotype has only cases.
 PRIOR_VARIANCE = 25.0
-MOST_STEPS = 30
+MOST_STEPS = 60
 TOLERANCE = 1e-3
 
 
 def additive_effects(scores: Scores) -> tuple[Floats, Floats]:
     model, score, information = scores.model, scores.values[:, 0], scores.information
-    unit, risks = model.null.unit, model.null.risks
+    unit, risks = model.unit, model.noise.risks
     if risks is None:
         degrees = model.degrees
-        unexplained = np.maximum(model.dispersion * degrees - score**2 / information, 0)
+        unexplained = np.maximum(
+            model.dispersion / model.gain * degrees - score**2 / information, 0
+        )
         return unit * score / information, unit * np.sqrt(unexplained / (degrees - 1) / information)
     slope = unit / (information * _binomial_variances(scores.codings[0], risks))
     beta, error = slope * score, slope * np.sqrt(scores.covariance[:, 0, 0])
@@ -47,7 +49,7 @@ def _solve_log_odds(columns: Floats, risks: Floats, first_steps: Floats) -> tupl
     offsets = logit(np.clip(risks, 1e-7, 1 - 1e-6)).astype(np.float32)
     risks, squares = expit(offsets), columns**2
     first_information = squares @ (risks * (1 - risks))
-    target = columns @ risks + first_steps * first_information
+    target = _reachable(columns @ risks + first_steps * first_information, columns, risks)
     effects, intercepts = np.zeros((2, len(columns)), np.float32)
     information = first_information
     for _ in range(MOST_STEPS):
@@ -63,3 +65,13 @@ def _solve_log_odds(columns: Floats, risks: Floats, first_steps: Floats) -> tupl
         if np.all(np.abs(steps) < TOLERANCE):
             break
     return effects, np.sqrt(first_information / information)
+
+
+def _reachable(targets: Floats, columns: Floats, risks: Floats) -> Floats:
+    """No score can pass that of cases who are the samples at one end of the column.
+
+    A variant that separates the classes has that score, and the prior then sets its effect.
+    """
+    shares = np.clip(risks.sum() - np.arange(len(risks)), 0, 1).astype(np.float32)
+    ordered = np.sort(columns)
+    return np.clip(targets, ordered @ shares, ordered @ shares[::-1])

@@ -1,6 +1,7 @@
 """One pass over some variants: filters, single-variant tests and the screen."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -11,17 +12,33 @@ from snpgrove.cohort.filters import EXPLAINED_BY_COVARIATES, variant_errors
 from snpgrove.genotypes.centring import allele_counts
 from snpgrove.genotypes.source import blocks
 from snpgrove.null.local_model import LocalModel
-from snpgrove.numerics.arrays import Array, Indices
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask
+from snpgrove.numerics.columnar import Columnar
 from snpgrove.options import Options
 
-Columns = dict[str, Array]  # of equal length, with a row for each variant
 # A filtered variant with this many minor alleles is still tested, to warn if it is a strong hit.
 FEWEST_TESTED_ALLELES = 10
 
 
-def join_columns(pieces: Iterable[Columns]) -> Columns:
-    pieces = list(pieces)
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+@dataclass(frozen=True)
+class Measures(Columnar):
+    """A row for each variant. One that was not tested has zeros, so that its p-values are 1."""
+
+    error: Array  # its index in ERRCODES
+    frequency: Floats
+    observed: Indices
+    split: Indices  # the best, as an index in SPLITS
+    entry_gain: Floats  # that split's chi-square, if it passes the screen
+    beta: Floats
+    standard_error: Floats
+    log_p_trend: Floats
+    log_p_genotypic: Floats
+    log_p: Floats  # of the two together
+    has_dominance: Mask
+
+    @property
+    def minor_frequency(self) -> Floats:
+        return np.minimum(self.frequency, 1 - self.frequency)
 
 
 def measure(
@@ -31,13 +48,13 @@ def measure(
     options: Options,
     *,
     tests: bool,
-) -> Columns:
-    """Columns for the variants. One that was not tested has zeros, so that its p-values are 1."""
+) -> Measures:
+    """Without `tests`, as for decoys, the variants are only screened."""
     runs = blocks(variants, len(model.outcome))
-    return join_columns(_measure_block(read(run), model, options, tests) for run in runs)
+    return Measures.joined(_measure_block(read(run), model, options, tests) for run in runs)
 
 
-def _measure_block(block: Array, model: LocalModel, options: Options, tests: bool) -> Columns:
+def _measure_block(block: Array, model: LocalModel, options: Options, tests: bool) -> Measures:
     errors = variant_errors(block, options)
     totals, observed = allele_counts(block)
     tested = errors == 0
@@ -48,7 +65,7 @@ def _measure_block(block: Array, model: LocalModel, options: Options, tests: boo
     if tests:
         found |= single_variant_tests(scores, textbook=options.preset is not None)
     informative = np.flatnonzero(tested)[~scores.explained]
-    columns = {}
+    columns: dict[str, Array] = {field.name: np.zeros(len(block)) for field in fields(Measures)}
     for name, values in found.items():
         columns[name] = np.zeros(len(block), values.dtype)
         columns[name][informative] = values[~scores.explained]
@@ -56,4 +73,5 @@ def _measure_block(block: Array, model: LocalModel, options: Options, tests: boo
     errors[explained[errors[explained] == 0]] = EXPLAINED_BY_COVARIATES
     columns["entry_gain"][errors != 0] = 0
     frequency = np.divide(totals, 2 * observed, out=np.full(len(block), np.nan), where=observed > 0)
-    return columns | {"error": errors, "frequency": frequency, "observed": observed}
+    columns |= {"error": errors, "frequency": frequency, "observed": observed}
+    return Measures(**columns)

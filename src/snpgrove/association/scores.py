@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from snpgrove.association.saddlepoint import calibrated_chi_squares
-from snpgrove.genotypes.centring import squared_lengths
 from snpgrove.null.codings import inner_products
 from snpgrove.null.local_model import LocalModel
 from snpgrove.numerics.arrays import Array, Floats, Indices, Mask
@@ -27,7 +26,7 @@ class Scores:
     """Each array's first axis is the variant; axes of length 2 are (additive, heterozygous)."""
 
     model: LocalModel
-    codings: Floats  # (2, variants, samples), adjusted
+    codings: Floats  # (2, variants, samples), whitened
     values: Floats
     covariance: Floats  # allowing for relatives and for unequal noise
     noise_products: Floats  # the codings' inner products, scaled for unequal noise
@@ -43,19 +42,17 @@ class Scores:
         """Those statistics, with the wanted ones corrected for the trait's distribution."""
         chi_squares = self.chi_squares(directions)
         chosen = np.flatnonzero(wanted & ~self.explained & (chi_squares > CALIBRATE_ABOVE))
-        null, directions = self.model.null, directions[chosen]
-        variances = _variances(self.noise_products[chosen], directions) * (
-            null.binomial_variance or 1
-        )
+        noise, directions = self.model.noise, directions[chosen]
+        variances = _variances(self.noise_products[chosen], directions)
         chi_squares[chosen] = calibrated_chi_squares(
-            self.codings, chosen, directions, chi_squares[chosen], variances, null.noise
+            self.codings, chosen, directions, chi_squares[chosen], variances, noise
         )
-        if null.binomial_variance is not None:
+        if noise.risks is not None:
             return chi_squares
         # The variance came from the same data. This turns the F test's tail into a chi-square's.
         residual_degrees = self.model.degrees
         # With unequal noise the statistic is no longer bounded by the degrees of freedom.
-        largest_share = 0.999999 if null.noise.variances is None else 0.5
+        largest_share = 0.999999 if noise.variances is None else 0.5
         share = np.minimum(chi_squares / residual_degrees, largest_share)
         growth = -np.log1p(-share) / np.maximum(share, 1e-300)
         return chi_squares * growth * (1 - (1 + degrees / 2) / residual_degrees)
@@ -66,32 +63,22 @@ def _variances(covariance: Floats, directions: Floats) -> Floats:
 
 
 def score_block(block: Array, model: LocalModel) -> Scores:
-    tested = model.codings(block)
-    codings = model.without_axes(tested)
+    codings = model.codings(block)
     plain = inner_products(codings)
     explained = is_explained(plain[:, 0, 0], block.shape[1])
-    plain_root = _root(plain)
-    has_dominance = ~explained & (
-        plain_root[:, 1, 1] ** 2 > TESTED_DOMINANCE + 1e-5 * plain[:, 1, 1]
-    )
-    noisy_root = plain_root
-    if (variances := model.null.noise.variances) is not None:
+    root = _root(plain)
+    has_dominance = ~explained & (root[:, 1, 1] ** 2 > TESTED_DOMINANCE + 1e-5 * plain[:, 1, 1])
+    if (variances := model.noise.variances) is not None:
         # Where covariates predict the trait perfectly, a variant would otherwise have no variance.
-        noisy_root = _root(inner_products(codings, variances) + 1e-4 * plain)
-    ratios = _kinship_ratios(tested, plain_root, has_dominance, model)
-    if variances is not None and tested is not codings:
-        relative_noise = (noisy_root[:, 0, 0] / plain_root[:, 0, 0]) ** 2
-        # A variant's part along the axes may lie in noisier samples than the rest of it does.
-        whole = inner_products(tested, variances)[:, 0, 0] / (squared_lengths(tested[0]) + 1e-12)
-        noisy_root = noisy_root * np.sqrt(np.maximum(whole / relative_noise, 1))[:, None, None]
-    values = row_products(tested.reshape(-1, block.shape[1]), model.outcome[None])
+        root = _root(inner_products(codings, variances) + 1e-4 * plain)
+    values = row_products(codings.reshape(-1, block.shape[1]), model.outcome[None])
     return Scores(
         model=model,
         codings=codings,
         values=values.reshape(2, -1).T.astype(np.float64),
-        covariance=model.dispersion * noisy_root @ ratios @ noisy_root.mT,
-        noise_products=noisy_root @ noisy_root.mT,
-        information=plain_root[:, 0, 0] ** 2 * ratios[:, 0, 0],
+        covariance=root * [model.dispersion, model.plain_dispersion] @ root.mT,
+        noise_products=root @ root.mT,
+        information=model.gain * np.maximum(plain[:, 0, 0], 1e-12),
         explained=explained,
         has_dominance=has_dominance,
     )
@@ -109,22 +96,3 @@ def _root(matrices: Floats) -> Floats:
     roots[:, 1, 0] = matrices[:, 1, 0] / roots[:, 0, 0]
     roots[:, 1, 1] = np.sqrt(np.maximum(matrices[:, 1, 1] - roots[:, 1, 0] ** 2, 1e-6))
     return roots
-
-
-def _kinship_ratios(
-    codings: Floats, root: Floats, has_dominance: Mask, model: LocalModel
-) -> Floats:
-    """V⁻¹ in each variant's orthonormal basis of additive code and dominance deviation."""
-    ratios = np.tile(np.diag(model.ratios), (len(root), 1, 1))
-    if model.inverse is None:
-        return ratios
-    # Only variants with a second degree of freedom pay for its product with V⁻¹.
-    additive = model.inverse.whiten(codings[0])
-    ratios[:, 0, 0] = np.maximum(np.vecdot(additive, additive), 1e-30) / root[:, 0, 0] ** 2
-    root, both = root[has_dominance], codings[:, has_dominance]
-    slopes = (root[:, 1, 0] / root[:, 0, 0]).astype(np.float32)
-    dominance = model.inverse.whiten(both[1] - slopes[:, None] * both[0])
-    cross = np.vecdot(additive[has_dominance], dominance) / (root[:, 0, 0] * root[:, 1, 1])
-    ratios[has_dominance, 0, 1] = ratios[has_dominance, 1, 0] = cross
-    ratios[has_dominance, 1, 1] = np.vecdot(dominance, dominance) / root[:, 1, 1] ** 2
-    return ratios

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from snpgrove.association.combine import combined_log_p
 from snpgrove.association.effects import additive_effects
 from snpgrove.association.scores import Scores
 from snpgrove.numerics.arrays import Array
@@ -25,10 +26,12 @@ def single_variant_tests(scores: Scores, textbook: bool) -> dict[str, Array]:
         genotypic = scores.calibrated(best, notable, degrees=2)
     beta, standard_error = additive_effects(scores)
     log_p_trend = log_p_from_chi_square(trend)
+    log_p_genotypic = np.where(scores.has_dominance, -genotypic / 2, log_p_trend)
     return {
         "beta": beta,
         "standard_error": standard_error,
         "log_p_trend": log_p_trend,
-        "log_p_genotypic": np.where(scores.has_dominance, -genotypic / 2, log_p_trend),
+        "log_p_genotypic": log_p_genotypic,
+        "log_p": combined_log_p(log_p_trend, log_p_genotypic, scores.has_dominance),
         "has_dominance": scores.has_dominance,
     }

@@ -5,41 +5,31 @@ from dataclasses import fields
 
 import numpy as np
 
-from snpgrove.ancestry.adjustment import Adjustment
 from snpgrove.ancestry.links import genotype_residuals
 from snpgrove.association.screen import SPLITS
 from snpgrove.genotypes.centring import centred
-from snpgrove.null.codings import adjusted_codings
+from snpgrove.importance.learner import Learner
+from snpgrove.null.local_model import LocalModel
 from snpgrove.numerics.arrays import Array, Floats, Indices
-from snpgrove.scan.plan import Scan
 from snpgrove.trees.binning import Binned, bin_columns
-
-DEFAULT_BINS = 8
-# Behind the screen, a forest would go on to split each genotype by ancestry, which is only noise.
-SCREENED_FOREST_BINS = 3
-
-
-def most_bins(scan: Scan) -> int:
-    is_screened_forest = scan.options.model == "rf" and scan.decoys is not None
-    return scan.options.bins or (SCREENED_FOREST_BINS if is_screened_forest else DEFAULT_BINS)
 
 
 def bin_genotypes(
-    block: Array, scan: Scan, adjustment: Adjustment, splits: Indices | None = None
+    block: Array, learner: Learner, model: LocalModel, splits: Indices | None = None
 ) -> Binned:
     """Adjust and bin a block. With `splits`, a variant is coded as its best split before that."""
-    options, bins = scan.options, most_bins(scan)
-    if options.adjust == "trait" or (adjustment.only_centres and splits is None):
+    options, bins = learner.options, learner.bins
+    if options.adjust == "trait" or (model.whitener.only_centres and splits is None):
         is_complete = block.dtype == np.int8 and block.min() >= 0
         return bin_columns(block if is_complete else centred(block), bins)
     if options.genotype_link != "identity":
-        design = adjustment.design * np.sqrt(block.shape[1])
+        design = np.hstack([learner.ancestry.design, model.whitener.fixed_effects.T])
         values = genotype_residuals(block, design, options.genotype_link)
     elif splits is None:
-        values = adjustment.apply(centred(block))
+        values = model.whitener.apply(model.filler.fill(centred(block)[None], block)[0])
     else:
         weights = SPLITS[splits].astype(np.float32)
-        values = np.einsum("vc,cvs->vs", weights, adjusted_codings(block, adjustment))
+        values = model.whitener.apply(np.einsum("vc,cvs->vs", weights, model.filled(block)))
     return bin_columns(values, bins, _class_cuts(block, values))
 
 
@@ -55,11 +45,11 @@ def _class_cuts(block: Array, values: Floats) -> Floats:
     return (means[:, :-1] + means[:, 1:]) / 2
 
 
-def bin_predictors(scan: Scan, adjustment: Adjustment) -> Binned:
-    values = scan.trait.predictors.T
-    if scan.options.adjust == "both":
-        values = adjustment.residuals(values)
-    return bin_columns(np.ascontiguousarray(values, np.float32), most_bins(scan))
+def bin_predictors(learner: Learner, model: LocalModel) -> Binned:
+    values = learner.trait.predictors.T
+    if learner.options.adjust == "both":
+        values = model.whitener.whiten(values)
+    return bin_columns(np.ascontiguousarray(values, np.float32), learner.bins)
 
 
 def join_bins(pieces: Iterable[Binned]) -> Binned:

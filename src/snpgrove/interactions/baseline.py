@@ -9,14 +9,13 @@ from snpgrove.ancestry.links import fit_logistic
 from snpgrove.execution.runner import Runner
 from snpgrove.interactions.directions import span, without
 from snpgrove.interactions.partners import Partners
+from snpgrove.null.design import GENOME
+from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices
-from snpgrove.scan.plan import Scan
 
 # No residual variance is taken to be below this share of what the covariates leave. Without it, a
 # trait that genotypes determine would turn rounding errors and stray calls into interactions.
 VARIANCE_FLOOR = 0.01
-# A rough V⁻¹ costs a little power and no validity, since `relatives` measures the scores' variance.
-SOLVER_TOLERANCE = 0.2
 
 
 @dataclass(frozen=True)
@@ -35,21 +34,23 @@ class Baseline:
         return max(float(np.sum((self.roots * residual) ** 2)) / degrees, self.least_variance)
 
 
-def fit_baselines(scan: Scan, partners: Partners, leads: Indices, runner: Runner) -> list[Baseline]:
+def fit_baselines(
+    null: NullModel, partners: Partners, leads: Indices, runner: Runner
+) -> list[Baseline]:
     """One for each scale that a pair must hold on: the trait's own, after log odds if binary."""
-    values, adjustment = scan.trait.values, scan.background.adjustment
-    predictors = orthonormal_design(scan.trait.predictors)
+    values, adjustment = null.trait.values, null.design.adjustment
+    predictors = orthonormal_design(null.trait.predictors)
     effects = np.vstack([predictors.T, *partners.centred_codings(leads)], dtype=np.float64)
     basis = np.vstack([adjustment.design.T, span(adjustment.residuals(effects))])
-    floor = VARIANCE_FLOOR * scan.null.unit**2
-    residual = _without_relatives(without(values - values.mean(), basis), scan, runner)
+    floor = VARIANCE_FLOOR * null.fit.unit**2
+    residual = _without_relatives(without(values - values.mean(), basis), null, runner)
     own_scale = _baseline(np.ones(len(values)), basis, residual, floor)
-    if not scan.trait.binary:
+    if not null.trait.binary:
         return [own_scale]
     risks = fit_logistic(basis.T * np.sqrt(len(values)), values)
     variances = np.maximum(risks * (1 - risks), floor)
     roots = np.sqrt(variances / variances.mean())
-    residual = _without_relatives(values - risks, scan, runner) / roots
+    residual = _without_relatives(values - risks, null, runner) / roots
     return [_baseline(roots, span(basis * roots), residual, float(variances.mean())), own_scale]
 
 
@@ -58,22 +59,11 @@ def _baseline(roots: Floats, basis: Floats, residual: Floats, least_variance: fl
     return Baseline(roots, basis, leverage, without(residual, basis), least_variance)
 
 
-def _without_relatives(residual: Floats, scan: Scan, runner: Runner) -> Floats:
+def _without_relatives(residual: Floats, null: NullModel, runner: Runner) -> Floats:
     """Under the mixed model, V⁻¹ times the residual, at the residual's own length."""
-    null, background = scan.null, scan.background
-    share_left = np.mean(residual**2) / null.unit**2
-    if null.heritability is None or share_left < VARIANCE_FLOOR:
+    if not null.is_mixed or np.mean(residual**2) < VARIANCE_FLOOR * null.fit.unit**2:
         return residual
-    # The leads' share of the variance was part of the heritability.
-    share = null.heritability.share
-    ratio = null.heritability.ratio * max(share - 1 + share_left, 0) / max(share, 1e-9)
-    if null.needs_spectrum:
-        spectrum = background.spectrum
-        loadings = residual.astype(np.float32) @ spectrum.vectors / spectrum.variances(ratio)
-        solved = spectrum.vectors @ loadings.astype(np.float32)
-    else:
-        nothing_left_out = np.zeros((1, 2), np.int64)
-        solved = background.solver(runner).solve(
-            ratio, residual[None], nothing_left_out, runner, SOLVER_TOLERANCE
-        )[0]
+    solved = null.covariance.solve(
+        null.design.fixed.whiten(residual[None]), np.array([GENOME]), runner
+    )[0]
     return solved * (np.linalg.norm(residual) / np.linalg.norm(solved))

@@ -10,7 +10,7 @@ from snpgrove.interactions.partners import Pair, Partners
 from snpgrove.interactions.probes import make_probes
 from snpgrove.interactions.proximity import Proximity
 from snpgrove.interactions.selection import SearchSpace
-from snpgrove.scan.plan import Scan
+from snpgrove.null.null_model import NullModel
 
 MOST_GIVEN_PAIRS = 12
 # A pair of leads stands for its two loci unless other tags of them fit this much better.
@@ -47,7 +47,7 @@ class Judge:
 
 
 def significant_pairs(
-    scan: Scan, judge: Judge, candidates: list[Pair], runner: Runner
+    null: NullModel, judge: Judge, candidates: list[Pair], runner: Runner
 ) -> dict[Pair, Verdict]:
     starts = range(0, len(candidates), CANDIDATES_IN_TASK)
     results = runner.map(
@@ -55,19 +55,19 @@ def significant_pairs(
         judge,
         [candidates[start : start + CANDIDATES_IN_TASK] for start in starts],
         label="Testing interactions",
-        task_bytes=BYTES_PER_SAMPLE * len(scan.trait.samples),
+        task_bytes=BYTES_PER_SAMPLE * len(null.trait.samples),
     )
     promising = {
         pair: evidence
         for result in results
         for pair, evidence in result.items()
-        if evidence.verdict(least_inflation(scan)).p < judge.space.threshold
+        if evidence.verdict(least_inflation(null)).p < judge.space.threshold
     }
     if not promising:
         return {}
     keys = sorted({key for pair in promising for key in pair})
     probes = make_probes(judge.partners, keys, judge.baselines[0])
-    return _accept_in_turn(judge, promising, measure_inflation(scan, probes, runner))
+    return _accept_in_turn(judge, promising, measure_inflation(null, probes, runner))
 
 
 def _weigh_unlinked(judge: Judge, pairs: list[Pair]) -> dict[Pair, PairEvidence]:

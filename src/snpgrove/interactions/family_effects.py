@@ -13,9 +13,9 @@ from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import blocks
 from snpgrove.interactions.partners import Pair
 from snpgrove.interactions.probes import Probes
-from snpgrove.null.groups import Groups
+from snpgrove.linkage.groups import Groups
+from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, Mask, evenly_spaced
-from snpgrove.scan.plan import Scan
 
 REFERENCE_VARIANTS = 2000
 FEWEST_REFERENCES = 100
@@ -37,7 +37,7 @@ class Inflation:
     def of(self, pair: Pair) -> Floats:
         """A factor for each product of the pair's codings: the larger of its partners' factors."""
         first, second = pair
-        own_groups = self.groups.of(np.array([key for key in pair if key >= 0]))
+        own_groups = self.groups.labels[[key for key in pair if key >= 0]]
         elsewhere = ~np.isin(self.places, own_groups)
         factors = self._factors(second, elsewhere)
         if second >= 0:
@@ -52,14 +52,14 @@ class Inflation:
         return np.maximum(factors, self.least)
 
 
-def least_inflation(scan: Scan) -> float:
+def least_inflation(null: NullModel) -> float:
     """Only the mixed model can make a score vary less than it would among unrelated samples."""
-    return 1.0 if scan.null.heritability is None else LEAST_MIXED_INFLATION
+    return LEAST_MIXED_INFLATION if null.is_mixed else 1.0
 
 
-def measure_inflation(scan: Scan, probes: Probes, runner: Runner) -> Inflation:
-    background, groups = scan.background, scan.background.groups
-    references = evenly_spaced(background.kinship.markers, REFERENCE_VARIANTS)
+def measure_inflation(null: NullModel, probes: Probes, runner: Runner) -> Inflation:
+    background, groups = null.design, null.design.groups
+    references = evenly_spaced(background.markers, REFERENCE_VARIANTS)
     pieces = runner.map(
         _chi_squares,
         probes,
@@ -68,8 +68,8 @@ def measure_inflation(scan: Scan, probes: Probes, runner: Runner) -> Inflation:
         task_bytes=probes.task_bytes,
     )
     chi_squares = np.concatenate([np.empty((2, 0, len(probes.rows))), *pieces], axis=1)
-    places = groups.of(references)
-    return Inflation(groups, places, probes.owners, chi_squares, least_inflation(scan))
+    places = groups.labels[references]
+    return Inflation(groups, places, probes.owners, chi_squares, least_inflation(null))
 
 
 def _chi_squares(probes: Probes, variants: Indices) -> Floats:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from snpgrove.association.measure import Columns, join_columns
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import blocks
 from snpgrove.interactions.partners import Pair
@@ -51,7 +50,7 @@ def find_modifiers(
         label="Searching for interactions",
         task_bytes=probes.task_bytes,
     )
-    hits = _best_hits(pd.DataFrame(join_columns(results)), probes.owners)
+    hits = _best_hits(pd.concat(results, ignore_index=True), probes.owners)
     return list(zip(hits["key"].tolist(), hits["variant"].tolist(), strict=True))
 
 
@@ -65,7 +64,7 @@ def _plan_screen(probes: Probes, p_value: float) -> _Screen:
     return _Screen(probes, matrix, keys, members, chdtri(degrees, p_value)[:, None])
 
 
-def _screen_blocks(screen: _Screen, runs: list[Indices]) -> Columns:
+def _screen_blocks(screen: _Screen, runs: list[Indices]) -> pd.DataFrame:
     """The pairs that pass with the model's variance, and again with the sandwich's.
 
     The second look stops rare genotypes that coincide with outliers or cases from filling the list.
@@ -77,7 +76,7 @@ def _screen_blocks(screen: _Screen, runs: list[Indices]) -> Columns:
         rows, columns = np.nonzero(screen.excess(scores**2 / np.maximum(variances, 1)) > 0)
         excess = screen.excess(scores**2)[rows, columns]
         hits.append({"key": screen.keys[columns], "variant": variants[rows], "excess": excess})
-    return join_columns(hits)
+    return pd.concat(map(pd.DataFrame, hits))
 
 
 def _passes_roughly(screen: _Screen, variants: Indices) -> Mask:

@@ -12,8 +12,8 @@ from snpgrove.cohort.genome import some_of
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.genotypes.source import GenotypeSource
 from snpgrove.null.codings import adjusted_codings
+from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, Mask, standardised
-from snpgrove.scan.plan import Scan
 
 logger = logging.getLogger(__name__)
 
@@ -64,12 +64,12 @@ class Partners:
         return adjusted_codings(self.source.read(variants), centring)
 
 
-def gather_partners(cohort: Cohort, ancestry: Ancestry, scan: Scan) -> Partners:
-    background = scan.background
-    terms, covariates = _searched_covariates(scan.trait, ancestry)
-    adjustments = background.adjustment, background.x_adjustment
+def gather_partners(cohort: Cohort, ancestry: Ancestry, null: NullModel) -> Partners:
+    design, is_single = null.design, cohort.is_single[null.trait.samples]
+    terms, covariates = _searched_covariates(null.trait, ancestry)
+    with_sex = Adjustment.for_covariates(np.hstack([design.adjustment.design, design.sexes]))
     return Partners(
-        background.source, *adjustments, cohort.sex_linked, terms, covariates, background.is_male
+        design.source, design.adjustment, with_sex, cohort.sex_linked, terms, covariates, is_single
     )
 
 

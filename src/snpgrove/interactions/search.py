@@ -26,17 +26,17 @@ def find_pairs(
     cohort: Cohort, ancestry: Ancestry, analysis: Analysis, runner: Runner
 ) -> pd.DataFrame:
     """The significant pairs, best first. Its `attrs["search"]` tells what was searched."""
-    scan, trait = analysis.scan, analysis.scan.trait
-    if not scan.options.pairs:
+    null, trait = analysis.null, analysis.null.trait
+    if not analysis.options.pairs:
         return pairs_table([], None)
-    partners = gather_partners(cohort, ancestry, scan)
+    partners = gather_partners(cohort, ancestry, null)
     space = choose_space(cohort, analysis, [term.name for term in partners.terms])
     source = AdjustedSource(partners.source, partners.adjustment)
     positions = cohort.variants["POS"].to_numpy()
     proximity = Proximity(source, space.variants, cohort.chromosomes, positions)
-    judge = Judge(space, partners, fit_baselines(scan, partners, space.leads, runner), proximity)
-    candidates = _candidates(judge, scan.options.seed, runner)
-    found = significant_pairs(scan, judge, list(candidates), runner)
+    judge = Judge(space, partners, fit_baselines(null, partners, space.leads, runner), proximity)
+    candidates = _candidates(judge, analysis.options.seed, runner)
+    found = significant_pairs(null, judge, list(candidates), runner)
     logger.info(
         f"{trait.name}: interactions with P below {space.threshold:.3g}: {len(found):,}. "
         f"{space.describe()}."

@@ -61,14 +61,14 @@ def choose_space(cohort: Cohort, analysis: Analysis, covariates: list[str]) -> S
     loci = analysis.loci
     leads = loci.index[loci["INDEPENDENT"] == "Y"].to_numpy(np.int64)[:MOST_LEADS]
     shortlist = np.array([*leads, *_runners_up(cohort, analysis, leads)][:SHORTLIST], np.int64)
-    alpha = analysis.scan.options.alpha
-    return SearchSpace(analysis.assessed["number"], leads, covariates, shortlist, alpha)
+    alpha = analysis.options.alpha
+    return SearchSpace(analysis.usable.numbers, leads, covariates, shortlist, alpha)
 
 
 def _runners_up(cohort: Cohort, analysis: Analysis, leads: Indices) -> list[int]:
-    numbers, log_p = analysis.assessed["number"], analysis.assessed["log_p"]
+    numbers, log_p = analysis.usable.numbers, analysis.usable.measures.log_p
     taken = [found.members for found in analysis.clumps if found.lead in leads]
     free = np.flatnonzero(~np.isin(numbers, np.concatenate([leads, *taken])))
     best = free[np.argsort(log_p[free], kind="stable")[:RUNNER_UP_POOL]]
-    pool = {"number": numbers[best], "log_p": log_p[best]}
-    return [found.lead for found in find_clumps(cohort, analysis.scan, pool, 1.0)]
+    clumps = find_clumps(cohort, analysis.null.design, numbers[best], log_p[best], 1.0)
+    return [found.lead for found in clumps]

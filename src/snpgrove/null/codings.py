@@ -9,10 +9,15 @@ from snpgrove.numerics.jit import kernel
 FIXED_POINT = 2**22
 
 
-def adjusted_codings(block: Array, adjustment: Adjustment) -> Floats:
-    """(2, variants, samples): allele counts and heterozygosity, adjusted; missing at the mean."""
+def centred_codings(block: Array) -> Floats:
+    """(2, variants, samples): allele counts and heterozygosity, centred; missing calls are 0."""
     codings = np.empty((2, *block.shape), np.float32)
     _fill_centred(block, codings[0], codings[1])
+    return codings
+
+
+def adjusted_codings(block: Array, adjustment: Adjustment) -> Floats:
+    codings = centred_codings(block)
     adjustment.apply(codings.reshape(-1, block.shape[1]))
     return codings
 

@@ -1,64 +1,81 @@
-"""A trait's regression on the covariates and axes, and whether it leaves anything to test."""
+"""A trait's mean without any tested variant, and whether that leaves anything to test."""
 
 import logging
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from snpgrove.ancestry.adjustment import Adjustment
 from snpgrove.ancestry.inference import Ancestry
-from snpgrove.ancestry.links import fit_logistic
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.errors import InputError
+from snpgrove.null.design import FEWEST_DEGREES_OF_FREEDOM, fixed_covariates
+from snpgrove.null.marker_survey import Markers
 from snpgrove.numerics.arrays import Floats
+from snpgrove.numerics.logistic import penalised_log_odds
 from snpgrove.options import Options
 
 logger = logging.getLogger(__name__)
 
-FEWEST_DEGREES_OF_FREEDOM = 3
-# The least share of the trait's standard deviation that must be left, under each link.
-LEAST_LEFT = {"identity": 1e-6, "logit": 0.02}
+# The least share of the trait's standard deviation that the fixed effects must leave.
+LEAST_LEFT = 1e-5
 
 
-def fixed_covariates(trait: Trait, ancestry: Ancestry) -> Floats:
-    return np.hstack([ancestry.covariates[trait.samples], trait.covariates])
+@dataclass(frozen=True)
+class TraitMean:
+    """Under the identity link the whitener removes the covariates, so they need no fit here."""
+
+    values: Floats
+    log_odds: Floats | None  # given the covariates, under the logit link
+
+    @classmethod
+    def fit(cls, trait: Trait, covariates: Floats, options: Options) -> "TraitMean":
+        if (options.trait_link or ("logit" if trait.binary else "identity")) == "identity":
+            return cls(trait.values - trait.values.mean(), None)
+        return cls(trait.values, penalised_log_odds(covariates, trait.values))
+
+    def residual(self, prediction: Floats, extra: Floats) -> tuple[Floats, Floats | None]:
+        """The trait less its mean, given a prediction and more covariates; and any risks."""
+        if self.log_odds is None:
+            return Adjustment.for_covariates(extra).residuals(self.values - prediction), None
+        columns = np.column_stack([prediction, extra])
+        risks = expit(penalised_log_odds(columns, self.values, self.log_odds))
+        return self.values - risks, np.clip(risks, 1e-9, 1 - 1e-9)
 
 
-def fit_fixed_effects(
-    trait: Trait, adjustment: Adjustment, options: Options
-) -> tuple[Floats, Floats | None]:
-    """The residuals in the trait's units and, under the logit link, the fitted risks."""
-    link = options.trait_link or ("logit" if trait.binary else "identity")
-    values, risks, columns = trait.values, None, adjustment.design.shape[1]
+def with_testable_traits(cohort: Cohort, ancestry: Ancestry, markers: Markers) -> Cohort:
+    """Skip the traits that the fixed effects leave nothing of; refuse a run that has no other."""
+    faults = [_fault(trait, fixed_covariates(trait, ancestry, markers)) for trait in cohort.traits]
+    if all(faults):
+        raise InputError(faults[0])
+    for fault in filter(None, faults):
+        logger.warning(f"Skipped a trait. {fault}")
+    kept = [trait for trait, fault in zip(cohort.traits, faults, strict=True) if not fault]
+    return replace(cohort, traits=kept)
+
+
+def _fault(trait: Trait, covariates: Floats) -> str:
+    adjustment, values = Adjustment.for_covariates(covariates), trait.values - trait.values.mean()
+    columns = adjustment.design.shape[1]
     if adjustment.degrees_of_freedom < FEWEST_DEGREES_OF_FREEDOM:
-        raise InputError(
+        return (
             f"Trait {trait.name} has {len(values)} usable samples, but with {columns - 1} "
             f"covariates and axes it needs at least {columns + FEWEST_DEGREES_OF_FREEDOM}. "
             "Use more samples, fewer covariates or a smaller --pcs."
         )
-    if link == "logit":
-        risks = fit_logistic(adjustment.design * np.sqrt(len(values)), values)
-        values = values - risks
-    residual = adjustment.residuals(values - values.mean())
-    if residual.std() <= LEAST_LEFT[link] * trait.values.std():
-        causes = "ancestry axes and covariates" if trait.covariate_names else "ancestry axes"
-        raise InputError(
-            f"The {causes} explain all of trait {trait.name}, so nothing is left to test. "
-            "Leave the trait out, or adjust for less with --pcs or --covar-name."
+    if adjustment.residuals(values).std() <= LEAST_LEFT * values.std() or _is_restated(trait):
+        return (
+            f"The covariates and ancestry axes explain all of trait {trait.name}, so nothing is "
+            "left to test. Leave the trait out, or adjust for less with --pcs or --covar-name."
         )
-    return residual, risks
+    return ""
 
 
-def with_testable_traits(cohort: Cohort, ancestry: Ancestry, options: Options) -> Cohort:
-    """Refuse an untestable trait before any is scanned; only skip a class of a categorical one."""
-    kept: list[Trait] = []
-    for trait in cohort.traits:
-        try:
-            adjustment = Adjustment.for_covariates(fixed_covariates(trait, ancestry))
-            fit_fixed_effects(trait, adjustment, options)
-            kept.append(trait)
-        except InputError as error:
-            if trait.parent is None or (trait is cohort.traits[-1] and not kept):
-                raise
-            logger.warning(f"Skipped a class of {trait.parent}. {error}")
-    return replace(cohort, traits=kept)
+def _is_restated(trait: Trait) -> bool:
+    """Whether one covariate parts cases from controls, as the measure that defined them would."""
+    if not trait.binary:
+        return False
+    cases, controls = trait.covariates[trait.values == 1], trait.covariates[trait.values == 0]
+    gaps = np.maximum(cases.min(axis=0) - controls.max(axis=0), controls.min(0) - cases.max(0))
+    return bool((gaps > 0).any())

@@ -1,104 +1,106 @@
-"""Restricted maximum likelihood for V = I + ratio × K, from the spectrum or from Lanczos steps."""
+"""The variance components: the kinship's, by restricted maximum likelihood, and each axis's."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import softmax
 
 from snpgrove.execution.runner import Runner
-from snpgrove.null.kinship import Kinship, Spectrum
+from snpgrove.null.kinship import Kinship
+from snpgrove.null.subspaces import Subspace
 from snpgrove.numerics.arrays import Floats, random_stream
 
-# Stopping short of 1 keeps V well conditioned when lines are duplicated.
+# Stopping short of 1 keeps the covariance well conditioned.
 MOST_HERITABILITY = 0.95
 HERITABILITIES = np.linspace(0, MOST_HERITABILITY, 96)
-FEWEST_MARKERS = 100
-# Families and lines spread the kinship's eigenvalues by more than this, relative to their mean.
-RELATED_SPREAD = 1.3
-PROBES = 15
+# An axis's variance is one of these multiples of what the kinship gives it. The prior is as if
+# this many more axes had been seen, most of them with nothing added.
+AXIS_MULTIPLES = 4.0 ** np.arange(12)
+PRIOR_AXES = np.append(10.0, np.full(len(AXIS_MULTIPLES) - 1, 0.1))
+PROBES = 11
 ENOUGH_SAMPLES = 6000
-FEWEST_STEPS, MOST_STEPS = 3, 40
-AGREEMENT = 0.035
+MOST_STEPS = 40
+AGREEMENT = 0.02
 
 
 @dataclass(frozen=True)
-class Heritability:
-    share: float  # of the variance that the fixed effects leave
+class Components:
+    """V = I + ratio × K + a variance along each of the kinship's axes."""
+
     ratio: float
+    share: float  # the kinship's, of the variance that the fixed effects and axes leave
+    axis_variances: Floats
+    rest: float  # about x'V⁻¹x / x'x, for a variant's part beyond the axes
 
 
 @dataclass(frozen=True)
-class Spread:
-    """The mean and standard deviation of the kinship's eigenvalues."""
-
-    mean: float
-    deviation: float
-
-    @property
-    def shows_relatives(self) -> bool:
-        return self.deviation > RELATED_SPREAD * self.mean
-
-    def relative_error(self, kinship: Kinship) -> float:
-        """Of x'Kx / x'x, when x is adjusted noise."""
-        return self.deviation / self.mean * (2 / kinship.adjustment.degrees_of_freedom) ** 0.5
-
-
-@dataclass(frozen=True)
-class _Measure:
-    """Eigenvalues of K with weights, so that x'f(K)x or the trace of f(K) is a weighted sum."""
+class Measure:
+    """Eigenvalues of K beyond the axes, with weights that make sums of a function of K."""
 
     values: Floats
-    weights: Floats
+    squares: Floats  # for the trait's quadratic form
+    trace_values: Floats
+    counts: Floats  # for the trace
 
 
-def exact_heritability(spectrum: Spectrum, residual: Floats, degrees: int) -> Heritability:
-    squares = (residual @ spectrum.vectors) ** 2
-    trace = _Measure(spectrum.values, np.ones(len(residual)))
-    return _maximise(_Measure(spectrum.values, squares), trace, degrees)
+def fit_components(
+    genome: Subspace, residual: Floats, measure: Measure, *, with_axes: bool
+) -> Components:
+    """Axes that the trait follows, as it would a batch or an environment, do not set the ratio."""
+    count = len(genome.axes)
+    values, squares = genome.values[:count], (genome.basis[:count] @ residual) ** 2
+    is_ordinary: Floats = np.ones(count)
+    multiples: Floats = np.ones(count)
+    if with_axes:
+        _, ratio, noise = _maximise(measure, genome.mean_value)
+        _, is_ordinary = axis_multiples(squares / (noise * (1 + ratio * values)))
+    whole = Measure(
+        np.append(measure.values, values),
+        np.append(measure.squares, is_ordinary * squares),
+        np.append(measure.trace_values, values),
+        np.append(measure.counts, is_ordinary),
+    )
+    share, ratio, noise = _maximise(whole, genome.mean_value)
+    if with_axes:
+        multiples, _ = axis_multiples(squares / (noise * (1 + ratio * values)))
+    masses = measure.counts * measure.trace_values + 1e-30
+    rest = float(np.average(1 / (1 + ratio * measure.trace_values), weights=masses))
+    return Components(ratio, share, (multiples - 1) * (1 + ratio * values), rest)
 
 
-def fit_columns(
-    spectrum: Spectrum, residual: Floats, columns: Floats, degrees: int
-) -> tuple[Heritability, Floats]:
-    """V with the rows of `columns` as more fixed effects, which leave `degrees`.
-
-    Also gives the products under V⁻¹ of those rows and, last, the residual. All are adjusted.
-    """
-    rotated = np.vstack([columns, residual], dtype=np.float32) @ spectrum.vectors
-    ridge = 1e-9 * np.diag(np.maximum(np.vecdot(rotated, rotated), 1))  # a row may be redundant
-    mean_value = max(spectrum.values.sum() / (degrees + len(columns)), 1e-12)
-    fits = []
-    for share in HERITABILITIES.tolist():
-        heritability = Heritability(share, share / (1 - share) / mean_value)
-        variances = spectrum.variances(heritability.ratio)
-        products = rotated / variances @ rotated.T + ridge
-        *fixed, rest = np.diag(np.linalg.cholesky(products)) ** 2
-        deviance = np.log(np.append(variances, fixed)).sum() + degrees * np.log(rest)
-        fits.append((deviance, heritability, products))
-    return min(fits, key=lambda fit: fit[0])[1:]
+def axis_multiples(chi_squares: Floats) -> tuple[Floats, Floats]:
+    """By empirical Bayes: each axis's variance over the expected, and its chance of no excess."""
+    fits = -(np.log(AXIS_MULTIPLES) + chi_squares[:, None] / AXIS_MULTIPLES) / 2
+    counts = PRIOR_AXES
+    for _ in range(20):
+        chances = softmax(fits + np.log(counts), axis=1) if len(fits) else fits
+        counts = PRIOR_AXES + chances.sum(axis=0)
+    return 1 / (chances @ (1 / AXIS_MULTIPLES)), chances[:, 0]
 
 
-def column_chi_squares(
-    spectrum: Spectrum, residual: Floats, columns: Floats, degrees: int
-) -> Floats:
-    """A score test of each row of `columns`.
-
-    V is estimated given them all. Otherwise a large effect would pass for heritability, and hide
-    itself.
-    """
-    _, products = fit_columns(spectrum, residual / np.linalg.norm(residual), columns, degrees)
-    rest = np.linalg.cholesky(products)[-1, -1] ** 2
-    return products[-1, :-1] ** 2 / np.diag(products)[:-1] * degrees / rest
+def exact_measure(genome: Subspace, residual: Floats, degrees: int) -> Measure:
+    count, squares = len(genome.axes), (genome.basis @ residual) ** 2
+    values = np.append(genome.values[count:], 0)
+    squares = np.append(squares[count:], max(residual @ residual - squares.sum(), 0))
+    counts = np.append(np.ones(len(values) - 1), max(degrees - len(genome.values), 0))
+    return Measure(values, squares, values, counts)
 
 
-def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> Heritability:
+def lanczos_measure(
+    kinship: Kinship, genome: Subspace, residual: Floats, runner: Runner
+) -> Measure:
     """Stochastic Lanczos quadrature: one sequence of products with K serves every ratio."""
+    # The stream is fixed, so that the single-variant tests do not depend on --seed.
+    stream = random_stream(0, "heritability")
     # Samples beyond the number of markers would add many steps, and precision that no test needs.
-    order = random_stream(0, "heritability").permutation(len(residual))
-    samples = np.sort(order[: max(len(kinship.markers), ENOUGH_SAMPLES)])
-    kinship = kinship.among(samples)
-    residual = kinship.adjustment.residuals(residual[samples])
-    degrees = kinship.adjustment.degrees_of_freedom
-    current = np.vstack([residual / np.linalg.norm(residual), _probes(kinship)])
+    samples = stream.permutation(len(residual))[: max(len(kinship.markers), ENOUGH_SAMPLES)]
+    samples.sort()
+    beyond_axes = kinship.fixed.shrinking(genome.basis, np.zeros(len(genome.basis)))
+    kinship = Kinship(kinship.source, beyond_axes, kinship.markers).among(samples)
+    signs = stream.choice([-1.0, 1.0], (PROBES, len(samples)))
+    current = kinship.fixed.without_fixed_effects(np.vstack([residual[samples], signs]))
+    totals = current[0] @ current[0], kinship.fixed.degrees_of_freedom
+    current /= np.maximum(np.linalg.norm(current, axis=1, keepdims=True), 1e-30)
     previous, length = np.zeros_like(current), np.zeros(len(current))
     diagonals, lengths, corner = [], [], np.zeros(len(current))
     for _ in range(MOST_STEPS):
@@ -110,56 +112,34 @@ def lanczos_heritability(kinship: Kinship, residual: Floats, runner: Runner) -> 
         previous, current = current, following / np.maximum(length, 1e-30)[:, None]
         # Gauss's rule overshoots until it finds the zero eigenvalues that more samples than markers
         # bring. Radau's, with one more node fixed at zero, comes from below. Stop when they meet.
-        pivot = diagonals[-1] - corner
-        corner = length**2 / np.maximum(pivot, 1e-12)
-        gauss = _estimate(diagonals, lengths, degrees)
-        radau = _estimate([*diagonals, corner], [*lengths, length], degrees)
-        if len(diagonals) >= FEWEST_STEPS and abs(gauss.share - radau.share) < AGREEMENT:
+        corner = length**2 / np.maximum(diagonals[-1] - corner, 1e-12)
+        gauss = _quadrature(diagonals, lengths, *totals)
+        radau = _quadrature([*diagonals, corner], [*lengths, length], *totals)
+        high, low = (_maximise(rule, genome.mean_value)[0] for rule in (gauss, radau))
+        if len(diagonals) > 1 and abs(high - low) < AGREEMENT:
             break
     return gauss
 
 
-def kinship_spread(kinship: Kinship, runner: Runner) -> Spread:
-    probes = _probes(kinship)
-    products = kinship.multiply(probes, runner)
-    mean = max(float(np.vecdot(probes, products).mean()), 1e-12)
-    return Spread(mean, max(float(np.vecdot(products, products).mean()) - mean**2, 1e-30) ** 0.5)
-
-
-def kinship_excess(kinship: Kinship, spread: Spread, residual: Floats, runner: Runner) -> float:
-    """A z-score for the residual following the kinship more than noise does."""
-    form = np.sum(kinship.project(residual[None], runner) ** 2) / (residual @ residual)
-    return float(form / spread.mean - 1) / spread.relative_error(kinship)
-
-
-def _probes(kinship: Kinship) -> Floats:
-    # The stream is fixed, so that the single-variant tests do not depend on --seed.
-    stream = random_stream(0, "kinship probes")
-    signs = stream.choice([-1.0, 1.0], (PROBES, kinship.source.n_samples))
-    rows = kinship.adjustment.residuals(signs)
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-30)
-
-
-def _estimate(diagonals: list[Floats], lengths: list[Floats], degrees: int) -> Heritability:
-    return _maximise(*_quadratures(np.array(diagonals).T, np.array(lengths).T, degrees), degrees)
-
-
-def _quadratures(diagonals: Floats, lengths: Floats, degrees: int) -> tuple[_Measure, _Measure]:
+def _quadrature(
+    diagonals: list[Floats], lengths: list[Floats], squares: float, degrees: int
+) -> Measure:
     """Gauss rules from each row's tridiagonal matrix: the trait's, and the probes' pooled."""
-    steps = np.arange(diagonals.shape[1])
-    matrices = np.zeros((len(diagonals), len(steps), len(steps)))
-    matrices[:, steps, steps] = diagonals
-    matrices[:, steps[1:], steps[:-1]] = lengths[:, :-1]
+    steps = np.arange(len(diagonals))
+    matrices = np.zeros((PROBES + 1, len(steps), len(steps)))
+    matrices[:, steps, steps] = np.transpose(diagonals)
+    matrices[:, steps[1:], steps[:-1]] = np.transpose(lengths)[:, :-1]
     values, vectors = np.linalg.eigh(matrices)
     values, weights = np.maximum(values, 0), vectors[:, 0, :] ** 2
-    trace = _Measure(values[1:].ravel(), weights[1:].ravel() * degrees / PROBES)
-    return _Measure(values[0], weights[0]), trace
+    counts = weights[1:].ravel() * degrees / PROBES
+    return Measure(values[0], weights[0] * squares, values[1:].ravel(), counts)
 
 
-def _maximise(trait: _Measure, trace: _Measure, degrees: int) -> Heritability:
-    mean_value = max(float(trace.weights @ trace.values) / degrees, 1e-12)
-    ratios = HERITABILITIES / (1 - HERITABILITIES) / mean_value
-    log_determinants = np.log1p(np.outer(ratios, trace.values)) @ trace.weights
-    squares = (1 / (1 + np.outer(ratios, trait.values))) @ trait.weights
+def _maximise(measure: Measure, mean_value: float) -> tuple[float, float, float]:
+    """The heritability, its ratio, and the variance of the noise."""
+    ratios = HERITABILITIES / (1 - HERITABILITIES) / max(mean_value, 1e-12)
+    degrees = measure.counts.sum()
+    log_determinants = np.log1p(np.outer(ratios, measure.trace_values)) @ measure.counts
+    squares = (1 / (1 + np.outer(ratios, measure.values))) @ measure.squares + 1e-30
     best = np.argmin(log_determinants + degrees * np.log(squares))
-    return Heritability(float(HERITABILITIES[best]), float(ratios[best]))
+    return float(HERITABILITIES[best]), float(ratios[best]), float(squares[best] / degrees)

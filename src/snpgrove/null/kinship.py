@@ -1,17 +1,17 @@
-"""The kinship of the adjusted genotypes: as an operator, or decomposed when samples are few."""
+"""The kinship of the adjusted genotypes, as an operator that streams its markers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import iadd
+from typing import Any
 
 import numpy as np
-import scipy.linalg
 
-from snpgrove.ancestry.adjustment import Adjustment
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.centring import centred, squared_lengths
 from snpgrove.genotypes.source import GenotypeSource, Selection, blocks
+from snpgrove.null.whitening import Whitener
 from snpgrove.numerics.arrays import Floats, Indices
 from snpgrove.numerics.thin_products import add_combinations, row_products
 
@@ -20,118 +20,79 @@ MOST_MARKERS = 12_000
 SMALLEST_VARIANCE = 0.02
 # Each share of the markers returns a whole product, so shares are few.
 SHARES = 8
-TILE = 32  # neighbouring markers
-
-
-@dataclass(frozen=True)
-class Spectrum:
-    values: Floats
-    vectors: Floats  # float32, one in each column
-
-    def variances(self, ratio: float) -> Floats:
-        """The eigenvalues of V = I + ratio × K."""
-        return 1 + ratio * self.values
 
 
 @dataclass(frozen=True)
 class Kinship:
-    """K = Z'Z / markers, for standardised genotypes Z with the fixed effects projected out."""
+    """K = Z'Z, for genotypes Z of variance 1 / markers with the fixed effects projected out.
+
+    Rows that it takes and gives are adjusted: scaled, and free of the fixed effects.
+    """
 
     source: GenotypeSource
-    adjustment: Adjustment
+    fixed: Whitener
     markers: Indices
 
-    def standardised(self, positions: Indices) -> Floats:
-        """The unadjusted rows of Z / sqrt(markers) at these positions in the marker list."""
-        block = centred(self.source.read(self.markers[positions]))
-        squares = np.maximum(squared_lengths(block), SMALLEST_VARIANCE * block.shape[1])
-        block *= np.sqrt(block.shape[1] / len(self.markers) / squares)[:, None]
-        return block
+    def blocks(self, positions: Indices) -> Iterator[tuple[Indices, Floats, Floats]]:
+        """Runs of positions in the marker list, their centred genotypes, and their factors in Z."""
+        for run in blocks(positions, self.source.n_samples, small=True):
+            block = centred(self.source.read(self.markers[run]))
+            variances = np.maximum(squared_lengths(block) / block.shape[1], SMALLEST_VARIANCE)
+            yield run, block, (len(self.markers) * variances) ** -0.5
+
+    def rows(self, positions: Indices) -> Floats:
+        """Those rows of Z."""
+        pieces = [block * factors[:, None] for _, block, factors in self.blocks(positions)]
+        empty = np.empty((0, self.source.n_samples), np.float32)
+        return self.fixed.apply(np.concatenate([empty, *pieces]))
 
     def among(self, samples: Indices) -> "Kinship":
         source = Selection(self.source, samples)
-        return Kinship(source, self.adjustment.among(samples), self.markers)
+        return replace(self, source=source, fixed=self.fixed.fixed_among(samples))
 
     def kept_share(self, left_out: Indices) -> Floats:
-        """The share of the markers outside each (first, after last) range."""
-        return 1 - (left_out[..., 1] - left_out[..., 0]) / len(self.markers)
+        """The share of the markers outside each (first, after last) range; never 0."""
+        return np.maximum(1 - np.diff(left_out)[..., 0] / len(self.markers), 1 / len(self.markers))
 
     def project(self, rows: Floats, runner: Runner) -> Floats:
-        """(rows, markers): each adjusted row's products with the markers."""
-        return np.hstack(list(self._map(_project_share, rows, runner)), dtype=np.float64)
+        """(rows, markers): each row's products with the markers."""
+        shares = self._map(_project_share, self._unscaled(rows), runner, len(rows))
+        return np.hstack(list(shares), dtype=np.float64)
 
-    def combine(self, weights: Floats, runner: Runner) -> Floats:
-        """(rows, samples): the adjusted markers, summed with each row of weights."""
-        return self._total(self._map(_combine_share, weights, runner))
+    def combine(self, weights: Floats, positions: Indices) -> Floats:
+        """(rows, samples): some of the markers, summed with each row of weights."""
+        total = np.zeros((len(weights), self.source.n_samples), np.float32)
+        for run, block, factors in self.blocks(positions):
+            add_combinations(total, weights[:, run] * factors, block)
+        return self.fixed.apply(total)
 
-    def multiply(self, rows: Floats, runner: Runner) -> Floats:
-        """K times each adjusted row: `combine` after `project`, in one pass."""
-        return self._total(self._map(_multiply_share, rows, runner))
+    def multiply(self, rows: Floats, runner: Runner, left_out: Indices | None = None) -> Floats:
+        """K times each row, in one pass. Each row may have a range of markers left out of K."""
+        left_out = np.zeros((len(rows), 2), np.int64) if left_out is None else left_out
+        shares = self._map(_multiply_share, (self._unscaled(rows), left_out), runner, len(rows))
+        return self.fixed.whiten(reduce(iadd, shares))
 
-    def windows(self, runner: Runner) -> Floats:
-        """The inner products of the markers in each tile and the next; zeros past the last."""
-        starts = np.array_split(np.arange(0, len(self.markers), TILE), SHARES)
-        shares = runner.map(_windows_share, self, starts, label="Mixed model")
-        return np.concatenate(list(shares))
-
-    def decompose(self, runner: Runner) -> Spectrum:
-        size = self.source.n_samples
-        shares = runner.map(
-            _gram_share, self, self._shares(), label="Kinship", task_bytes=12 * size**2
-        )
-        matrix = sum(shares, np.zeros((size, size), np.float32))
-        values, vectors = scipy.linalg.eigh(matrix.T, overwrite_a=True, driver="evd")
-        return Spectrum(np.maximum(values, 0).astype(np.float64), vectors)
+    def _unscaled(self, rows: Floats) -> Floats:
+        """Rows whose products with raw genotypes are the given rows' with adjusted ones."""
+        return self.fixed.scaling.apply_transposed(np.array(rows, np.float32, order="C"))
 
     def _map(
-        self, function: Callable[..., Floats], operand: Floats, runner: Runner
+        self, function: Callable[..., Floats], operand: Any, runner: Runner, n_rows: int
     ) -> Iterator[Floats]:
-        shared = self, np.ascontiguousarray(operand, np.float32)
-        size = 24 * len(operand) * self.source.n_samples
-        return runner.map(function, shared, self._shares(), label="Mixed model", task_bytes=size)
-
-    def _total(self, shares: Iterator[Floats]) -> Floats:
-        return self.adjustment.residuals(reduce(iadd, shares).astype(np.float64))
-
-    def _shares(self) -> list[Indices]:
-        return np.array_split(np.arange(len(self.markers)), SHARES)
-
-
-def _blocks(kinship: Kinship, share: Indices) -> Iterator[tuple[Indices, Floats]]:
-    for positions in blocks(share, kinship.source.n_samples, small=True):
-        yield positions, kinship.standardised(positions)
+        shares = np.array_split(np.arange(len(self.markers)), SHARES)
+        size = 24 * n_rows * self.source.n_samples
+        return runner.map(function, (self, operand), shares, label="Mixed model", task_bytes=size)
 
 
 def _project_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
     kinship, rows = shared
-    return np.hstack([row_products(rows, block) for _, block in _blocks(kinship, share)])
+    return np.hstack([row_products(rows, block) * f for _, block, f in kinship.blocks(share)])
 
 
-def _combine_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
-    kinship, weights = shared
-    total = np.zeros((len(weights), kinship.source.n_samples), np.float32)
-    for positions, block in _blocks(kinship, share):
-        add_combinations(total, weights[:, positions], block)
-    return total
-
-
-def _multiply_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:
-    kinship, rows = shared
+def _multiply_share(shared: tuple[Kinship, tuple[Floats, Indices]], share: Indices) -> Floats:
+    kinship, (rows, left_out) = shared
     total = np.zeros(rows.shape, np.float32)
-    for _, block in _blocks(kinship, share):
-        add_combinations(total, row_products(rows, block), block)
+    for run, block, factors in kinship.blocks(share):
+        is_kept = (run < left_out[:, :1]) | (run >= left_out[:, 1:])
+        add_combinations(total, row_products(rows, block) * (is_kept * factors**2), block)
     return total
-
-
-def _windows_share(kinship: Kinship, starts: Indices) -> Floats:
-    windows = np.zeros((len(starts), 2 * TILE, 2 * TILE), np.float32)
-    for window, start in zip(windows, starts, strict=True):
-        block = kinship.standardised(np.arange(start, min(start + 2 * TILE, len(kinship.markers))))
-        loadings = row_products(block, kinship.adjustment.directions)
-        window[: len(block), : len(block)] = block @ block.T - loadings @ loadings.T
-    return windows
-
-
-def _gram_share(kinship: Kinship, share: Indices) -> Floats:
-    block = kinship.adjustment.apply(kinship.standardised(share))
-    return block.T @ block

@@ -1,133 +1,103 @@
-"""How a trait's residuals are distributed when no variant has an effect."""
+"""How a trait's whitened outcome is distributed when no variant has an effect."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc
 
 from snpgrove.numerics.arrays import Floats, Indices
 
-UNEQUAL_VARIANCE_P = 0.05
-# Added to a relative variance, so that samples which should not vary get a bounded weight.
-VARIANCE_OFFSET = 0.2
-# Of its expected variance, what a quiet neighbourhood keeps. The margin covers a shifted mean,
-# which usually comes with the noise.
-LEAST_LOCAL_SHARE = 0.75
-PRIOR_SAMPLES = 0.25  # few, since admixed samples are scattered over small neighbourhoods
+# A group's variance is estimated as if it also held this much of a typical sample.
+PRIOR_SAMPLES = 0.25
+STACKING_SWEEPS = 30
 RISK_CLASSES = 12
 POINTS_PER_TAIL = 16
 
 
 @dataclass(frozen=True)
 class Noise:
-    """Sample i's residual is scales[i] times a draw from the distribution of its class."""
+    """Sample i's outcome is in proportion to scales[i] times a draw from its class."""
 
-    # float32, relative to the mean residual square; None when they are equal. Tests use these,
-    # and they may depart from what the distributions give.
-    variances: Floats | None
+    variances: Floats | None  # float32, with a mean of 1; None when they are equal
     scales: Floats  # float32
     classes: Indices
     points: Floats  # (classes, points), with mean 0
     chances: Floats  # (classes, points)
     skewness: float
+    risks: Floats | None = None  # of a trait under the logit link
 
 
-def binary_noise(risks: Floats) -> Noise:
-    """Each residual is 1 − risk or −risk. Samples are classed by their log odds."""
-    log_odds = np.clip(np.log(risks + 1e-12) - np.log(1 - risks + 1e-12), -9, 9)
+def binary_noise(outcome: Floats, risks: Floats, partitions: Indices) -> Noise:
+    """Each outcome is 1 − risk or −risk, at the risk that gives it its local variance."""
+    expected = risks * (1 - risks)
+    variances = expected * _local_factors(outcome, expected, partitions)
+    variances *= expected.mean() / variances.mean()
+    rarer = np.clip((1 - np.sqrt(np.maximum(1 - 4 * variances, 0))) / 2, 1e-4, 0.5)
+    risks = np.where(risks > 0.5, 1 - rarer, rarer)
+    log_odds = np.log(risks) - np.log1p(-risks)
     edges = np.linspace(log_odds.min(), log_odds.max(), RISK_CLASSES + 1)[1:-1]
     classes = np.unique(np.searchsorted(edges, log_odds), return_inverse=True)[1]
-    means = np.clip(np.bincount(classes, risks) / np.bincount(classes), 1e-9, 1 - 1e-9)
-    variances = risks * (1 - risks)
+    means = np.bincount(classes, risks) / np.bincount(classes)
+    own = (means * (1 - means))[classes]
     return Noise(
         variances=(variances / variances.mean()).astype(np.float32),
-        scales=np.ones(len(risks), np.float32),
+        scales=np.sqrt(variances / variances.mean() / own).astype(np.float32),
         classes=classes,
         points=np.column_stack([-means, 1 - means]),
         chances=np.column_stack([1 - means, means]),
-        skewness=float((variances * (1 - 2 * risks)).mean() / variances.mean() ** 1.5),
+        skewness=float((own * (1 - 2 * risks)).mean() / own.mean() ** 1.5),
+        risks=risks,
     )
 
 
-def quantitative_noise(residual: Floats, strata: Indices) -> Noise:
-    """The residuals' own distribution, with a variance for each stratum if they differ."""
-    variances = _local_variances(residual**2 / np.mean(residual**2), strata)
-    scales = np.ones(len(residual)) if variances is None else np.sqrt(variances)
-    standard = residual / scales
-    standard = np.sort((standard - standard.mean()) / standard.std())
-    # The most extreme residuals decide the tail, so they stay apart; inner ones are pooled.
+def quantitative_noise(outcome: Floats, partitions: Indices) -> Noise:
+    """The outcome's own distribution, after its local variance is divided out."""
+    variances = _local_factors(outcome, np.ones(len(outcome)), partitions)
+    variances /= variances.mean()
+    standard = outcome / np.sqrt(variances)
+    standard = np.sort((standard - standard.mean()) / max(standard.std(), 1e-30))
+    # The most extreme outcomes decide the tail, so they stay apart; inner ones are pooled.
     lower = np.geomspace(1, len(standard) / 2, POINTS_PER_TAIL).astype(np.int64)
     edges = np.unique([0, *lower, *(len(standard) - lower), len(standard)])
     sizes = np.diff(edges)
     points, chances = np.add.reduceat(standard, edges[:-1]) / sizes, sizes / len(standard)
     return Noise(
-        variances=None if variances is None else variances.astype(np.float32),
-        scales=scales.astype(np.float32),
-        classes=np.zeros(len(residual), np.int64),
-        points=(points / np.sqrt(chances @ points**2))[None],
+        variances=variances.astype(np.float32) if np.ptp(variances) > 0 else None,
+        scales=np.sqrt(variances).astype(np.float32),
+        classes=np.zeros(len(outcome), np.int64),
+        points=(points / np.sqrt(chances @ points**2 + 1e-30))[None],
         chances=chances[None],
         skewness=float(np.mean(standard**3)),
     )
 
 
-def with_predictions(noise: Noise, residual: Floats, outcome: Floats, strata: Indices) -> Noise:
-    """A mixed model's outcome holds its predictions, even where the trait itself hardly varies."""
-    if noise.variances is None:
-        return noise
-    squares = (outcome - residual * (outcome @ residual) / (residual @ residual)) ** 2
-    least = _group_means(squares, strata) / np.mean(outcome**2)
-    return replace(noise, variances=np.maximum(noise.variances, least, dtype=np.float32))
+def _local_factors(outcome: Floats, expected: Floats, partitions: Indices) -> Floats:
+    """Each sample's variance over its expected one: a blend of its groups', coarse and fine.
 
-
-def with_neighbourhoods(
-    noise: Noise, residual: Floats, strata: Indices, neighbourhoods: Indices
-) -> Noise:
-    """Give small groups of samples their own variances, if some are noisier than expected.
-
-    Admixed samples are such groups. Neither strata nor a regression on the axes can single them
-    out, yet they carry nearly all the evidence on a variant that is fixed within populations.
+    A partition counts as far as it predicts each sample's size from the others', so that equal
+    noise costs nothing. Sizes judge it, since in squares a few outliers would drown the rest.
     """
-    expected = np.ones(len(residual)) if noise.variances is None else noise.variances
-    relative = residual / np.sqrt(np.mean(residual**2))
-    # Levene's test: in squares, a few outliers would drown the differences between groups.
-    excess = (np.abs(relative) - _mean_sizes(noise)) / np.sqrt(expected + VARIANCE_OFFSET)
-    # Differences between strata are left to the strata, whose estimates outliers disturb less.
-    excess -= _group_means(excess, strata)
-    if not _means_differ(excess, neighbourhoods):
-        return noise
-    sizes = np.bincount(neighbourhoods)[neighbourhoods]
-    totals = np.bincount(neighbourhoods, relative**2)[neighbourhoods]
-    local = (totals + PRIOR_SAMPLES * expected) / (sizes + PRIOR_SAMPLES)
-    least = LEAST_LOCAL_SHARE * expected
-    return replace(noise, variances=np.maximum(least, local, dtype=np.float32))
+    sizes, typical = np.abs(outcome), np.sqrt(expected)
+    sizes, typical = sizes / max(sizes.mean(), 1e-30), typical / typical.mean()
+    foretold = [typical * (_ratios(sizes, typical, labels, own=False) - 1) for labels in partitions]
+    weights = _stacking_weights(np.array(foretold), sizes - typical)
+    squares, expected = sizes**2 / max(np.mean(sizes**2), 1e-30), expected / expected.mean()
+    local = np.array([_ratios(squares, expected, labels, own=True) for labels in partitions])
+    return 1 + weights @ (local - 1)
 
 
-def _group_means(values: Floats, groups: Indices) -> Floats:
-    """For each sample, the mean of its group."""
-    return (np.bincount(groups, values) / np.bincount(groups))[groups]
+def _ratios(observed: Floats, expected: Floats, labels: Indices, *, own: bool) -> Floats:
+    """For each sample, its group's observed total over the expected, with or without itself."""
+    totals = [np.bincount(labels, x)[labels] - (0 if own else x) for x in (observed, expected)]
+    is_partition = labels.max() > 0
+    return 1 + is_partition * (totals[0] - totals[1]) / (totals[1] + PRIOR_SAMPLES)
 
 
-def _mean_sizes(noise: Noise) -> Floats:
-    """Each residual's expected absolute value, relative to the root of their mean square."""
-    sizes, squares = (np.vecdot(noise.chances, np.abs(noise.points) ** n) for n in (1, 2))
-    mean_square = np.mean(noise.scales**2 * squares[noise.classes])
-    return noise.scales * sizes[noise.classes] / np.sqrt(mean_square)
-
-
-def _means_differ(values: Floats, groups: Indices) -> bool:
-    sizes, values = np.bincount(groups), values - values.mean()
-    between = np.sum(np.bincount(groups, values) ** 2 / sizes)
-    among, within = len(sizes) - 1, len(values) - len(sizes)
-    if min(among, within) < 1:
-        return False
-    ratio = between / among / max((values @ values - between) / within, 1e-12)
-    return bool(fdtrc(among, within, ratio) < UNEQUAL_VARIANCE_P)
-
-
-def _local_variances(squares: Floats, strata: Indices) -> Floats | None:
-    sizes, totals = np.bincount(strata), np.bincount(strata, squares)
-    between = np.sum((totals - sizes) ** 2 / sizes) / max(squares.var(), 1e-12)
-    if len(sizes) == 1 or chdtrc(len(sizes) - 1, between) > UNEQUAL_VARIANCE_P:
-        return None
-    variances = ((totals + 1) / (sizes + 1))[strata]  # one typical sample keeps it from zero
-    return variances / variances.mean()
+def _stacking_weights(predictors: Floats, target: Floats) -> Floats:
+    """Least squares with weights that are not negative and sum to at most 1."""
+    gram, products = predictors @ predictors.T, predictors @ target
+    weights = np.zeros(len(products))
+    for _ in range(STACKING_SWEEPS):
+        for place in np.flatnonzero(np.diag(gram) > 1e-9):
+            step = (products[place] - gram[place] @ weights) / gram[place, place]
+            weights[place] = max(weights[place] + step, 0)
+    return weights / max(weights.sum(), 1)

@@ -1,176 +1,189 @@
-"""A trait under the null hypothesis: fixed effects, noise and, if needed, a polygenic term."""
+"""A trait under the null hypothesis: fixed effects, a whole-genome model, kinship and noise."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from snpgrove.cohort.model import Trait
-from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.null.background import Background
-from snpgrove.null.fixed_effects import fit_fixed_effects
-from snpgrove.null.heritability import (
-    FEWEST_MARKERS,
-    MOST_HERITABILITY,
-    Heritability,
-    exact_heritability,
-    fit_columns,
-    kinship_excess,
-    lanczos_heritability,
-)
-from snpgrove.null.mixed import IterativeSolution, decorrelate, solve_iteratively
-from snpgrove.null.noise import (
-    Noise,
-    binary_noise,
-    quantitative_noise,
-    with_neighbourhoods,
-    with_predictions,
-)
-from snpgrove.numerics.arrays import Floats
+from snpgrove.null.choices import Choice
+from snpgrove.null.codings import centred_codings
+from snpgrove.null.covariance import Covariance, covariance_of, fit_covariance
+from snpgrove.null.design import GENOME, SampleDesign
+from snpgrove.null.fixed_effects import TraitMean
+from snpgrove.null.heritability import MOST_HERITABILITY, Components
+from snpgrove.null.local_model import LocalModel
+from snpgrove.null.missing_calls import Filler
+from snpgrove.null.noise import binary_noise, quantitative_noise
+from snpgrove.null.whole_genome.background import Background, fit_background
+from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
 from snpgrove.options import Options
 
-# Among unrelated people V⁻¹ shrinks all variants alike, so the exact solution soon adds nothing.
-MOST_EXACT_UNRELATED = 1000
-# A lenient one-sided 10% test: a needless mixed model costs time, a missing one false hits.
-EXCESS_THRESHOLD = 1.28
+# No dispersion is taken to be below this share of what the covariates leave. Without it, a trait
+# that genotypes determine would turn rounding errors and stray calls into loci.
+LEAST_DISPERSION = 1e-3
+GAIN_MARKERS = 16
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Some residuals of a trait, each solved under one group's covariance."""
+
+    groups: Indices
+    outcomes: Floats  # (residuals, samples) float32: V⁻¹ times each
+    dispersions: Floats
+    risks: Floats | None  # (residuals, samples), under the logit link
+    gain: float  # x'V⁻¹x over a marker's whitened sum of squares
+
+
+@dataclass(frozen=True)
+class NullFit:
+    """All that is estimated for a trait, as plain arrays that can be saved."""
+
+    mean: TraitMean
+    unit: float
+    background: Background
+    components: Components | None  # None without a mixed model
+    solution: Solution  # for each group, then the genome
 
 
 @dataclass(frozen=True)
 class NullModel:
-    structure: str  # the correction used, with `auto` resolved
-    residual: Floats  # of the fixed effects; its mean square is 1 once the axes are removed
-    unit: float  # the size of 1 on that scale, in the trait's own units
-    risks: Floats | None  # fitted under the logit link
-    noise: Noise
-    kinship_excess: float | None = None
-    heritability: Heritability | None = None
-    solution: IterativeSolution | None = None  # for a mixed model that is not solved exactly
-    cofactors: Floats | None = None  # adjusted variants, one in each row, as more fixed effects
+    trait: Trait
+    design: SampleDesign
+    fit: NullFit
 
     @property
-    def binomial_variance(self) -> float | None:
-        return None if self.risks is None else float(np.mean(self.risks * (1 - self.risks)))
+    def covariance(self) -> Covariance:
+        return covariance_of(self.design, self.fit.components)
 
     @property
-    def needs_spectrum(self) -> bool:
-        return self.heritability is not None and self.solution is None
+    def is_mixed(self) -> bool:
+        return self.fit.components is not None
+
+    @property
+    def varies_by_group(self) -> bool:
+        return self.is_mixed or len(self.fit.background.model.variants) > 0
+
+    @property
+    def choices(self) -> list[Choice]:
+        link = Choice("trait_link", "identity" if self.fit.mean.log_odds is None else "logit")
+        return [*self.design.choices, link, *self.fit.background.choices, *_describe_kinship(self)]
+
+    def local(self, group: int) -> LocalModel:
+        """The model that tests a group's variants. GENOME's holds all of the whole-genome model."""
+        return self._local(self.fit.solution, group)
+
+    def given(self, predictions: Floats, groups: Indices, runner: Runner) -> list[LocalModel]:
+        """Models in which each row of predictions stands for the whole-genome model's."""
+        solution = _solve(self, predictions, groups, runner, self.design.markers[:0])
+        solution = replace(solution, gain=self.fit.solution.gain)
+        return [self._local(solution, row) for row in range(len(groups))]
+
+    def _local(self, solution: Solution, row: int) -> LocalModel:
+        design, group = self.design, int(solution.groups[row])
+        whitener = self.covariance.whitener(group)
+        outcome = whitener.shrink(solution.outcomes[row].astype(np.float64), -1)
+        # Fitting shrinks the residuals of samples with high leverage, which is undone here.
+        leverage = np.square(whitener.fixed_effects).sum(axis=0)
+        sizes = outcome / np.sqrt(np.maximum(1 - leverage, 0.05))
+        risks = None if solution.risks is None else solution.risks[row].astype(np.float64)
+        if risks is None:
+            noise = quantitative_noise(sizes, design.partitions)
+        else:
+            noise = binary_noise(sizes, risks, design.partitions)
+        modelled = solution.dispersions[row] * solution.gain
+        return LocalModel(
+            source=design.source,
+            whitener=whitener,
+            filler=Filler.of(whitener, design.subspaces[group] if design.subspaces else None),
+            outcome=outcome.astype(np.float32),
+            dispersion=max(float(modelled), design.relatives.score_variance(outcome)),
+            gain=solution.gain,
+            unit=self.fit.unit,
+            noise=noise,
+        )
 
 
 def fit_null_model(
-    trait: Trait, background: Background, options: Options, runner: Runner
+    trait: Trait, design: SampleDesign, pool: Indices, options: Options, runner: Runner
+) -> NullFit:
+    """`pool` holds the variants from which the whole-genome model may choose."""
+    mean, nothing = TraitMean.fit(trait, design.covariates, options), design.sexes[:, :0]
+    first, _ = mean.residual(np.zeros(design.n_samples), nothing)
+    unit = float(design.fixed.whiten(first).std())
+    background = fit_background(trait, design, first, pool, options, runner)
+    left, _ = mean.residual(background.predictions[GENOME], nothing)
+    # What the model is unsure of stays in, or its overfitting would hide part of the heritability.
+    adjusted = design.fixed.whiten(left + background.uncertainty) / unit
+    components = fit_covariance(design, adjusted, runner, with_axes=options.pcs == "auto")
+    groups = np.append(np.arange(len(design.groups)), GENOME)
+    unsolved = Solution(groups, background.predictions, np.ones(len(groups)), None, 1.0)
+    null = NullModel(trait, design, NullFit(mean, unit, background, components, unsolved))
+    is_whole = design.is_exact or components is None
+    probes = evenly_spaced(design.markers, 0 if is_whole else GAIN_MARKERS)
+    return replace(null.fit, solution=_solve(null, background.predictions, groups, runner, probes))
+
+
+def null_model_of(
+    trait: Trait, design: SampleDesign, options: Options, runner: Runner
 ) -> NullModel:
-    model = _fixed_effects(trait, background, options)
-    if not options.may_be_mixed:
-        return model
-    kinship = background.kinship
-    if len(kinship.markers) < FEWEST_MARKERS:
-        if options.structure == "auto":
-            return replace(model, structure="pca")
-        raise InputError(
-            f"A mixed model needs at least {FEWEST_MARKERS} usable variants for the kinship, "
-            f"but there are {len(kinship.markers)}. Give more variants, or use --structure pca."
-        )
-    if background.fixed_axes is not None:
-        return _exact_mixed_model(_with_axes_restored(model, trait, background), background, runner)
-    if options.structure == "auto":
-        excess = kinship_excess(kinship, background.spread(runner), model.residual, runner)
-        model = replace(model, kinship_excess=excess)
-        if excess < EXCESS_THRESHOLD:
-            return replace(model, structure="pca")
-    if len(model.residual) <= MOST_EXACT_UNRELATED or background.shows_families(runner):
-        return _exact_mixed_model(model, background, runner)
-    return _iterative_mixed_model(model, background, runner)
+    """The whole-genome model may use any variant, so no p-value depends on what is scanned."""
+    pool = np.arange(design.source.n_variants)
+    fit = partial(fit_null_model, trait, design, pool, options, runner)
+    return NullModel(trait, design, runner.stage(f"null-{trait.name}", fit))
 
 
-def with_cofactors(model: NullModel, cofactors: Floats, background: Background) -> NullModel:
-    """An exact mixed model's heritability and noise, estimated again given these rows."""
-    if not len(cofactors):
-        return model
-    degrees = background.kinship.adjustment.degrees_of_freedom - len(cofactors)
-    heritability, products = fit_columns(background.spectrum, model.residual, cofactors, degrees)
-    effects = np.linalg.solve(products[:-1, :-1], products[:-1, -1])
-    rest = replace(model, residual=model.residual - effects @ cofactors)
-    refitted = _with_heritability(rest, heritability, background)
-    return replace(refitted, residual=model.residual, cofactors=cofactors)
+def _solve(
+    null: NullModel, predictions: Floats, groups: Indices, runner: Runner, probes: Indices
+) -> Solution:
+    """The probes are markers that measure the gain, in the same passes."""
+    design, fit, count = null.design, null.fit, len(groups)
+    extras = [design.extra_covariates(group) for group in groups]
+    residuals, risks = zip(*map(fit.mean.residual, predictions, extras), strict=True)
+    markers = centred_codings(design.source.read(probes))[0]
+    rows = design.fixed.whiten(np.vstack([np.array(residuals) / fit.unit, markers]))
+    owners = np.append(groups, design.groups.labels[probes])
+    solved = null.covariance.solve(rows, owners, runner)
+    forms = np.vecdot(rows, solved)
+    degrees = design.fixed.degrees_of_freedom - np.array([_rank(extra) for extra in extras])
+    return Solution(
+        groups=groups,
+        outcomes=solved[:count].astype(np.float32),
+        dispersions=np.maximum(forms[:count] / np.maximum(degrees, 1), LEAST_DISPERSION),
+        risks=None if risks[0] is None else np.array(risks, np.float32),
+        gain=_gain(null.covariance, markers, owners[count:], forms[count:]),
+    )
 
 
-def describe_null_model(model: NullModel, background: Background, options: Options) -> str:
-    """The correction that was used and, under `auto`, why."""
-    text = f"correction for structure: {model.structure}"
-    if model.kinship_excess is not None:
-        follows = "does not follow" if model.heritability is None else "follows"
-        text += f", as the trait {follows} the kinship beyond the axes"
-        text += f" (z = {model.kinship_excess:.1f})"
-    elif (count := background.fixed_axes) is not None:
-        text += f", as the samples are families or lines (axes kept as fixed effects: {count})"
-    elif options.structure == "auto":
-        text += f", as a kinship needs {FEWEST_MARKERS} usable variants"
-    if background.adjusts_heterozygosity:
-        text += "; genome-wide heterozygosity is a covariate, as samples differ in it"
-    if model.heritability is not None:
-        text += f"; the kinship explains {model.heritability.share:.0%} of the remaining variance"
-        text += ", the most allowed" * (model.heritability.share == MOST_HERITABILITY)
-    if model.binomial_variance is None and model.noise.variances is not None:
-        text += "; the tests allow for variance that differs between groups of samples"
-    return text + "."
+def _rank(columns: Floats) -> int:
+    return int(np.linalg.matrix_rank(columns - columns.mean(axis=0))) if columns.size else 0
 
 
-def _fixed_effects(trait: Trait, background: Background, options: Options) -> NullModel:
-    residual, risks = fit_fixed_effects(trait, background.adjustment, options)
-    unit = float(residual.std())
-    noise = _noise(residual / unit, risks, background)
-    return NullModel(options.structure, residual / unit, unit, risks, noise)
+def _gain(covariance: Covariance, markers: Floats, groups: Indices, forms: Floats) -> float:
+    pairs = zip(markers, groups, strict=True)
+    squares = np.array([np.sum(covariance.whitener(g).whiten(row) ** 2) for row, g in pairs])
+    varies = squares > 1
+    return float(np.mean(forms[varies] / squares[varies])) if varies.any() else 1.0
 
 
-def _with_axes_restored(model: NullModel, trait: Trait, background: Background) -> NullModel:
-    """The residual with its part along any axes that are not fixed effects."""
-    held = background.kinship.adjustment.residuals(trait.values)
-    along_axes = held - background.adjustment.residuals(held)
-    return replace(model, residual=model.residual + along_axes / model.unit)
-
-
-def _exact_mixed_model(model: NullModel, background: Background, runner: Runner) -> NullModel:
-    spectrum = background.decompose(runner)
-    degrees = background.kinship.adjustment.degrees_of_freedom
-    heritability = exact_heritability(spectrum, model.residual, degrees)
-    return _with_heritability(model, heritability, background)
-
-
-def _with_heritability(
-    model: NullModel, heritability: Heritability, background: Background
-) -> NullModel:
-    decorrelated = decorrelate(background.spectrum, heritability.ratio, model.residual)
-    outcome = decorrelate(background.spectrum, heritability.ratio, decorrelated)
-    return _as_mixed(replace(model, heritability=heritability), decorrelated, outcome, background)
-
-
-def _iterative_mixed_model(model: NullModel, background: Background, runner: Runner) -> NullModel:
-    residual, solver = model.residual, background.solver(runner)
-    heritability = lanczos_heritability(background.kinship, residual, runner)
-    solution = solve_iteratively(solver, background.groups, heritability.ratio, residual, runner)
-    decorrelated = solution.outcomes.mean(axis=0, dtype=np.float64)
-    factor = background.relatives(runner).variance_factor(decorrelated)
-    observed = factor * (decorrelated @ decorrelated) / (decorrelated @ residual)
-    solution = replace(solution, ratios=np.maximum(solution.ratios, observed))
-    model = replace(model, heritability=heritability, solution=solution)
-    return _as_mixed(model, decorrelated, decorrelated, background)
-
-
-def _as_mixed(
-    model: NullModel, decorrelated: Floats, outcome: Floats, background: Background
-) -> NullModel:
-    """The kinship already accounts for some differences in variance; they must not count twice."""
-    noise = _noise(decorrelated, model.risks, background)
-    noise = with_predictions(noise, model.residual, outcome, background.strata)
-    return replace(model, structure="mixed", noise=noise)
-
-
-def _noise(residual: Floats, risks: Floats | None, background: Background) -> Noise:
-    if risks is not None:  # they stand in for variances by stratum, so all samples are one stratum
-        strata = np.zeros_like(background.strata)
-        return with_neighbourhoods(binary_noise(risks), residual, strata, background.neighbourhoods)
-    # Fitting shrinks the residuals of samples with high leverage, which is undone here.
-    design = background.kinship.adjustment.design
-    residual = residual / np.sqrt(np.maximum(1 - np.vecdot(design, design), 0.05))
-    noise = quantitative_noise(residual, background.strata)
-    return with_neighbourhoods(noise, residual, background.strata, background.neighbourhoods)
+def _describe_kinship(null: NullModel) -> list[Choice]:
+    if (components := null.fit.components) is None:
+        return [Choice("heritability", None)]
+    capped = ", the most allowed" * (components.share == MOST_HERITABILITY)
+    kinship = (
+        "A linear mixed model allowed for relatives and ancestry, with the tested chromosome left "
+        f"out of the kinship, which explained {components.share:.0%} of the remaining "
+        f"variance{capped}."
+    )
+    values = null.design.subspaces[GENOME].values[: len(components.axis_variances)]
+    count = int(np.count_nonzero(components.axis_variances > 1 + components.ratio * values))
+    axes = (
+        f"The trait followed {count} of the kinship's {len(values)} leading axes further than "
+        "relatedness explains, and these were given variances of their own."
+    )
+    return [
+        Choice("heritability", components.share, kinship),
+        Choice("followed_axes", count, axes * (count > 0)),
+    ]

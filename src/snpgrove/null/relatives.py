@@ -4,12 +4,13 @@ With many samples, the noise in a kinship from a few thousand markers swamps the
 and the mixed model leaves part of their resemblance in its outcome. That part is measured here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from snpgrove.execution.runner import Runner
 from snpgrove.null.kinship import Kinship
+from snpgrove.null.subspaces import Subspace
 from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced, random_stream
 
 MARKERS = 4096
@@ -31,14 +32,22 @@ class Relatives:
     relatedness: Floats  # 0.5 for siblings
     n_surveyed: int
 
-    def variance_factor(self, outcome: Floats) -> float:
-        """The variance of a null variant's score, over what it would be among strangers."""
+    @classmethod
+    def none(cls) -> "Relatives":
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), 0)
+
+    def score_variance(self, outcome: Floats) -> float:
+        """That of a null column of length 1 with this whitened outcome; 0 with no pairs to tell."""
+        if not len(self.first):
+            return 0.0
         shared = self.relatedness @ (outcome[self.first] * outcome[self.second])
-        return float(1 + shared / (self.n_surveyed * np.mean(outcome**2)))
+        return float(np.mean(outcome**2) + shared / self.n_surveyed)
 
 
-def find_relatives(kinship: Kinship, runner: Runner) -> Relatives:
+def find_relatives(kinship: Kinship, genome: Subspace, runner: Runner) -> Relatives:
     n_samples = kinship.source.n_samples
+    beyond_axes = kinship.fixed.shrinking(genome.basis, np.zeros(len(genome.basis)))
+    kinship = replace(kinship, fixed=beyond_axes, markers=evenly_spaced(kinship.markers, MARKERS))
     people = random_stream(0, "relatives").permutation(n_samples)[:MOST_SURVEYED]
     tasks = np.split(people, range(TILE, len(people), TILE))
     found: list[Relatives] = []
@@ -46,7 +55,7 @@ def find_relatives(kinship: Kinship, runner: Runner) -> Relatives:
         size = 4 * 4 * TILE * n_samples
         found += runner.map(_relatives_of, kinship, batch, label="Relatives", task_bytes=size)
         if np.sum(found[0].relatedness ** 2) < LEAST_EFFECT * found[0].n_surveyed:
-            break
+            return Relatives.none()
     first, second, relatedness, counts = zip(*(vars(part).values() for part in found), strict=True)
     return Relatives(
         np.concatenate(first), np.concatenate(second), np.concatenate(relatedness), sum(counts)
@@ -54,10 +63,10 @@ def find_relatives(kinship: Kinship, runner: Runner) -> Relatives:
 
 
 def _relatives_of(kinship: Kinship, people: Indices) -> Relatives:
-    positions = evenly_spaced(np.arange(len(kinship.markers)), MARKERS)
+    positions = np.arange(len(kinship.markers))
     products = np.zeros((len(people), kinship.source.n_samples), np.float32)
     for tile in np.split(positions, range(TILE, len(positions), TILE)):
-        block = kinship.adjustment.apply(kinship.standardised(tile))
+        block = kinship.rows(tile)
         products += block[:, people].T @ block
     selves = np.arange(len(people)), people
     products /= products[selves].mean()

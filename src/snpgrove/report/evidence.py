@@ -13,11 +13,11 @@ from snpgrove.cohort.model import Cohort
 from snpgrove.genotypes.source import Selection
 from snpgrove.linkage.clumping import Clump
 from snpgrove.linkage.correlation import FloatSource, inverse_lengths, linkage_samples
+from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
-from snpgrove.scan.plan import Scan
+from snpgrove.scan.control_verdict import Control
 from snpgrove.signals.analysis import Analysis
 from snpgrove.signals.loci import values_by_genotype
-from snpgrove.workflow.control import Control
 
 MOST_REGIONS = 50
 MOST_CORRELATED = 500  # variants of a region, by P
@@ -72,11 +72,16 @@ class Material:
 
 
 def gather_evidence(
-    cohort: Cohort, ancestry: Ancestry, analysis: Analysis, control: Control, genes: Genes | None
+    cohort: Cohort,
+    ancestry: Ancestry,
+    analysis: Analysis,
+    control: Control,
+    genes: Genes | None,
+    ld_scores: Floats,
 ) -> Evidence:
-    trait, numbers = analysis.scan.trait, analysis.findings.numbers
+    trait, numbers = analysis.null.trait, analysis.findings.numbers
     shown = evenly_spaced(np.arange(len(trait.samples)), MOST_SAMPLES)
-    source, hits = _adjusted_source(analysis.scan), analysis.filtered_hits
+    source, hits = _adjusted_source(analysis.null), analysis.filtered_hits
     return Evidence(
         case_label=trait.case_label,
         leads=np.searchsorted(numbers, analysis.loci.index),
@@ -84,7 +89,7 @@ def gather_evidence(
             _region(cohort, analysis, source, clump, genes)
             for clump in analysis.clumps[:MOST_REGIONS]
         ],
-        ld_scores=analysis.scan.subsets.linkage[numbers],
+        ld_scores=ld_scores[numbers],
         axes=ancestry.leading_axes[trait.samples[shown], :2],
         values=trait.values[shown],
         control_p_values=control.p_values,
@@ -92,8 +97,8 @@ def gather_evidence(
     )
 
 
-def _adjusted_source(scan: Scan) -> FloatSource:
-    source, adjustment = scan.background.source, scan.background.adjustment
+def _adjusted_source(null: NullModel) -> FloatSource:
+    source, adjustment = null.design.source, null.design.adjustment
     if (samples := linkage_samples(source.n_samples)) is None:
         return AdjustedSource(source, adjustment)
     return AdjustedSource(Selection(source, samples), adjustment.among(samples))
@@ -111,7 +116,7 @@ def _region(
     r_squared[best] = (genotypes[1:] @ genotypes[0]) ** 2
     lead = cohort.variants.iloc[clump.lead]
     nearest = genes.nearest(lead["CHROM"], lead["POS"], NEAREST_GENES) if genes else None
-    return Surroundings(rows, r_squared, _percentiles(analysis.scan, clump.lead), nearest)
+    return Surroundings(rows, r_squared, _percentiles(analysis.null, clump.lead), nearest)
 
 
 def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:
@@ -126,6 +131,6 @@ def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:
     return slice(max(low, min(by_bases[0], by_count[0])), min(high, max(by_bases[1], by_count[1])))
 
 
-def _percentiles(scan: Scan, variant: int) -> Floats:
-    groups = values_by_genotype(scan, variant)
+def _percentiles(null: NullModel, variant: int) -> Floats:
+    groups = values_by_genotype(null, variant)
     return np.array([np.percentile(g if len(g) else [np.nan], PERCENTILES) for g in groups])

@@ -5,8 +5,6 @@ from typing import Any
 
 from snpgrove.ancestry.inference import LEADING_AXES
 from snpgrove.association.screen import PASSING_SHARE
-from snpgrove.null.heritability import MOST_HERITABILITY
-from snpgrove.null.local_model import NEGLIGIBLE_MISSING
 from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, listed
 
@@ -43,7 +41,7 @@ def _data(name: str, run: Record, trait: Record) -> Iterator[str]:
     yield (
         f"We tested {counted(trait['variants_tested'], 'variant')} with a minor allele frequency "
         f"of at least {options['maf']:g} and at most {_percent(options['geno'])} of calls missing; "
-        "missing calls were set to the variant's mean."
+        "each was tested among the samples that had a call."
     )
 
 
@@ -76,20 +74,8 @@ def _ancestry(run: Record, trait: Record) -> Iterator[str]:
 
 def _adjustment(run: Record, trait: Record) -> Iterator[str]:
     options, ancestry = run["options"], run["ancestry"]
-    terms = ["the ancestry axes"] * (ancestry["axes"] > 0)
-    if trait["fixed_axes"] == 0:
-        terms = []
-        yield (
-            "As the samples were families or lines, and the trait followed no axis further than "
-            "the kinship explained, the tests left the axes to the kinship."
-        )
-        if options["adjust"] == "both":
-            yield "For the trees, genotypes were adjusted for the axes (Zhao et al. 2012)."
-    elif trait["fixed_axes"] not in (None, ancestry["axes"]):
-        terms = [f"the first {trait['fixed_axes']} axes"]
-        yield "As the samples were families or lines, the later axes were left to the kinship."
+    terms = ["the ancestry axes"] * (trait["fixed_axes"] > 0)
     terms += ["indicators of these groups"] * (len(ancestry["covariates"]) > ancestry["axes"])
-    terms += ["genome-wide heterozygosity"] * trait["heterozygosity_covariate"]
     terms += [f"the covariates {', '.join(trait['covariates'])}"] * bool(trait["covariates"])
     if not terms:
         return
@@ -107,29 +93,7 @@ def _adjustment(run: Record, trait: Record) -> Iterator[str]:
 
 
 def _polygenic(run: Record, trait: Record) -> Iterator[str]:
-    if trait["heritability"] is not None:
-        capped = ", the most allowed" * (trait["heritability"] == MOST_HERITABILITY)
-        yield (
-            "A linear mixed model allowed for relatedness and polygenic background, with the "
-            "tested chromosome or window left out of the kinship, which explained "
-            f"{trait['heritability']:.0%} of the remaining variance{capped}."
-        )
-        if trait["exact_mixed_model"]:
-            yield (
-                "For the tests, this model also predicted the missing calls of variants that "
-                f"lacked more than {_percent(NEGLIGIBLE_MISSING)} of them."
-            )
-        if trait["cofactors"]:
-            yield (
-                "Variants chosen by forward selection, the first at genome-wide significance, "
-                "were covariates in the tests of variants not linked to them: "
-                f"{listed(trait['cofactors'])}."
-            )
-    elif trait["kinship_excess"] is not None:
-        yield (
-            "No mixed model was fitted, as the residuals did not follow the kinship "
-            f"(z = {trait['kinship_excess']:.1f})."
-        )
+    yield from (choice["reason"] for choice in trait["choices"])
 
 
 def _subsets(run: Record, trait: Record) -> Iterator[str]:
@@ -205,7 +169,7 @@ def _tests(run: Record, trait: Record) -> Iterator[str]:
         f"score test{calibration}."
     )
     yield (
-        f"The {'three' if trait['decoys'] else 'two'} p-values were combined as a calibrated "
+        "The two p-values were combined as a calibrated "
         f"minimum, which was significant below {trait['threshold']:.2g} "
         f"({run['options']['alpha']:g} divided by the variants tested)."
     )

@@ -7,7 +7,7 @@ import pandas as pd
 
 from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, place
-from snpgrove.workflow.control import LAXEST_LIMIT
+from snpgrove.scan.control_verdict import LAXEST_LIMIT
 
 LOCUS_COLUMNS = ["ID", "#CHROM", "POS", "GENE", "P", "MODE", "FOUND_BY", "INDEPENDENT"]
 MOST_LOCI = 5

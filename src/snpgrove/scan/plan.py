@@ -1,57 +1,38 @@
-"""How a trait's scan is divided into tasks."""
+"""How a trait's scan is divided into tasks, and which strategy gives its importances."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from snpgrove.ancestry.adjustment import AdjustedSource, Adjustment
 from snpgrove.ancestry.inference import Ancestry
-from snpgrove.cohort.model import Cohort, Trait
+from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
-from snpgrove.genotypes.source import Selection
-from snpgrove.importance.decoys import DecoySource, plan_decoys
+from snpgrove.genotypes.source import Selection, block_cells
+from snpgrove.importance.screened import ScreenedWithDecoys
+from snpgrove.importance.strategy import Strategy
+from snpgrove.importance.unscreened import WholeSubsets
 from snpgrove.linkage.correlation import linkage_samples
 from snpgrove.linkage.subsets import Subsets, build_subsets
-from snpgrove.null.background import Background
+from snpgrove.null.design import SampleDesign
 from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Indices
-from snpgrove.option_checks import FLAGS
 from snpgrove.options import Options
-from snpgrove.scan.stretches import Stretches
 
-N_DECOYS = 10_000
 LONGEST_REGION = 4096
 SHORTEST_REGION = 256
 REGION_CELLS = 1 << 28  # bounds a region's bins even if every variant passes the screen
-
-
-@dataclass(frozen=True)
-class Scan:
-    """All that one trait's tasks share."""
-
-    trait: Trait
-    background: Background
-    null: NullModel  # without cofactors
-    stretches: Stretches
-    subsets: Subsets
-    options: Options  # without the inputs, which workers must not be sent
-    decoys: DecoySource | None  # without them there is no screen, and whole subsets are fitted
-    learner: Any = None  # the user's own, in place of the trees
-
-    @property
-    def is_unadjusted(self) -> bool:
-        return self.background.adjustment.only_centres and self.null.heritability is None
+# A block is held as two float32 codings, and again while it is filled, weighted or binned.
+BYTES_PER_BLOCK_CELL = 32
 
 
 @dataclass(frozen=True)
 class Region:
-    """Consecutive scanned variants under one local model."""
+    """Consecutive variants of one group, and so under one local model."""
 
     variants: Indices
-    stretch: int
-    on_x: bool
+    group: int
 
 
 def plan_subsets(cohort: Cohort, ancestry: Ancestry, options: Options, runner: Runner) -> Subsets:
@@ -68,33 +49,24 @@ def uses_decoys(options: Options) -> bool:
     return options.maf_correction in ("auto", "decoy")
 
 
-def plan_scan(
-    trait: Trait,
-    background: Background,
-    null: NullModel,
-    subsets: Subsets,
-    options: Options,
-    n_scanned: int,
-    n_decoys: int = N_DECOYS,
-) -> Scan:
-    decoys = None
+def plan_importance(
+    null: NullModel, subsets: Subsets, options: Options, learner: Any = None
+) -> Strategy:
     if uses_decoys(options):
-        strata = background.strata
-        decoys = plan_decoys(background.source, strata, n_scanned, n_decoys, options.seed)
-    inputs = [name for name, flag in FLAGS.items() if flag.kind in ("input", "inputs")]
-    settings = replace(options, **{name: getattr(Options, name) for name in [*inputs, "scheduler"]})
-    return Scan(
-        trait, background, null, Stretches.under(null, background), subsets, settings, decoys
-    )
+        return ScreenedWithDecoys.plan(null, subsets, options)
+    return WholeSubsets.plan(null, subsets, options, learner)
 
 
-def plan_regions(cohort: Cohort, scan: Scan, variants: Indices) -> list[Region]:
-    n_samples = scan.background.source.n_samples
-    longest = np.clip(REGION_CELLS // n_samples, SHORTEST_REGION, LONGEST_REGION)
-    stretches, on_x = scan.stretches.of(variants), cohort.sex_linked[variants]
-    changes = np.flatnonzero((np.diff(stretches) != 0) | np.diff(on_x)) + 1
-    regions: list[Region] = []
-    for places in np.split(np.arange(len(variants)), changes):
-        region = partial(Region, stretch=int(stretches[places[0]]), on_x=bool(on_x[places[0]]))
-        regions += map(region, np.array_split(variants[places], -(-len(places) // longest)))
-    return regions
+def plan_regions(design: SampleDesign, variants: Indices) -> list[Region]:
+    longest = np.clip(REGION_CELLS // design.n_samples, SHORTEST_REGION, LONGEST_REGION)
+    labels = design.groups.labels
+    return [
+        Region(piece, int(labels[run[0]]))
+        for run in np.split(variants, np.flatnonzero(np.diff(labels[variants])) + 1)
+        for piece in np.array_split(run, -(-len(run) // longest))
+    ]
+
+
+def region_bytes(n_samples: int, regions: list[Region]) -> int:
+    longest = max(len(region.variants) for region in regions)
+    return BYTES_PER_BLOCK_CELL * block_cells(n_samples) + 2 * longest * n_samples

@@ -3,11 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from snpgrove.association.combine import combined_log_p, false_discovery_rates
-from snpgrove.association.measure import Columns
+from snpgrove.association.combine import false_discovery_rates
 from snpgrove.cohort.filters import ERRCODES
-from snpgrove.importance.pseudocovariates import corrected_scores
-from snpgrove.importance.tree_null import minor_frequency, tree_log_p
 from snpgrove.numerics.arrays import Floats, Indices, random_stream
 from snpgrove.scan.passes import Findings
 
@@ -15,51 +12,29 @@ SMALLEST_P = 1e-300
 P_COLUMNS = ("P_TREES", "P_TREND", "P_GENO", "P")
 
 
-def assess(findings: Findings) -> Columns:
-    """The usable variants' columns, with their numbers, scores and combined log p-values."""
-    usable = findings.variants["error"] == 0
-    columns = {name: values[usable] for name, values in findings.variants.items()}
-    score, trees = columns["importance"], None
-    if findings.decoys:
-        trees = tree_log_p(columns, findings.decoys)
-        score = np.abs(trees) / np.log(10)
-    elif findings.pseudocovariates is not None:
-        score = corrected_scores(score, minor_frequency(columns), findings.pseudocovariates)
-    tests = columns["log_p_trend"], columns["log_p_genotypic"], columns["has_dominance"]
-    return columns | {
-        "number": findings.numbers[usable],
-        "score": score,
-        "log_p_trees": np.full(len(score), np.nan) if trees is None else trees,
-        "log_p": combined_log_p(*tests, trees),
-    }
-
-
-def variants_table(
-    names: pd.DataFrame, findings: Findings, assessed: Columns, seed: int
-) -> pd.DataFrame:
+def variants_table(names: pd.DataFrame, findings: Findings, seed: int) -> pd.DataFrame:
     """One row for each scanned variant, indexed by its number in the cohort."""
     table = names.iloc[findings.numbers].rename(columns={"CHROM": "#CHROM"})
     table = table[["#CHROM", "POS", "ID", "REF", "ALT"]].assign(
-        A1=table["ALT"],
-        A1_FREQ=findings.variants["frequency"],
-        OBS_CT=findings.variants["observed"],
+        A1=table["ALT"], A1_FREQ=findings.measures.frequency, OBS_CT=findings.measures.observed
     )
-    p_values = p_from_log(assessed["log_p"])
+    usable = findings.usable()
+    measures, trees, p_values = usable.measures, usable.trees, p_from_log(usable.measures.log_p)
     statistics = {
-        "IMPORTANCE": assessed["importance"],
-        "N_SUBSETS": pd.array(assessed["n_subsets"], "Int64"),
-        "SCORE": assessed["score"],
-        "RANK": pd.array(ranks(assessed["score"], seed), "Int64"),
-        "P_TREES": p_from_log(assessed["log_p_trees"]),
-        "BETA": assessed["beta"],
-        "SE": assessed["standard_error"],
-        "P_TREND": p_from_log(assessed["log_p_trend"]),
-        "P_GENO": p_from_log(assessed["log_p_genotypic"]),
+        "IMPORTANCE": trees.importance,
+        "N_SUBSETS": pd.array(trees.n_subsets, "Int64"),
+        "SCORE": trees.score,
+        "RANK": pd.array(ranks(trees.score, seed), "Int64"),
+        "P_TREES": p_from_log(trees.log_p),
+        "BETA": measures.beta,
+        "SE": measures.standard_error,
+        "P_TREND": p_from_log(measures.log_p_trend),
+        "P_GENO": p_from_log(measures.log_p_genotypic),
         "P": p_values,
         "Q": false_discovery_rates(p_values),
     }
-    table = table.join(pd.DataFrame(statistics, index=assessed["number"]))
-    return table.assign(ERRCODE=np.array(ERRCODES, object)[findings.variants["error"]])
+    table = table.join(pd.DataFrame(statistics, index=usable.numbers))
+    return table.assign(ERRCODE=np.array(ERRCODES, object)[findings.measures.error])
 
 
 def overall_table(classes: dict[str, pd.DataFrame], seed: int) -> pd.DataFrame:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from snpgrove.association.measure import Columns
+from snpgrove.association.inflation import describe_inflation, tail_inflation
 from snpgrove.cohort.filters import ERRCODES
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.linkage.clumping import Clump
-from snpgrove.scan.inflation import describe_inflation, tail_inflation
+from snpgrove.null.null_model import NullModel
+from snpgrove.options import Options
 from snpgrove.scan.passes import Findings
-from snpgrove.scan.plan import Scan
-from snpgrove.scan.variants import assess, p_from_log, variants_table
+from snpgrove.scan.variants import p_from_log, variants_table
 from snpgrove.signals.loci import find_clumps, loci_table
 
 logger = logging.getLogger(__name__)
@@ -25,9 +25,10 @@ logger = logging.getLogger(__name__)
 class Analysis:
     """The tables are indexed by the variants' numbers in the cohort."""
 
-    scan: Scan
+    null: NullModel
+    options: Options
     findings: Findings
-    assessed: Columns  # the usable variants alone
+    usable: Findings
     threshold: float
     variants: pd.DataFrame
     clumps: list[Clump]  # one for each row of the loci
@@ -35,36 +36,39 @@ class Analysis:
     filtered_hits: pd.DataFrame  # skipped variants whose trend test is significant, best first
 
 
-def analyse(cohort: Cohort, scan: Scan, findings: Findings, runner: Runner) -> Analysis:
-    name, skipped = scan.trait.name, skipped_counts(findings)
+def analyse(
+    cohort: Cohort, null: NullModel, findings: Findings, options: Options, runner: Runner
+) -> Analysis:
+    name, skipped = null.trait.name, skipped_counts(findings)
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in skipped.items()) or "none"
     if sum(skipped.values()) == len(findings.numbers):
         raise InputError(
             f"No variant is usable for trait {name} (skipped: {reasons}). "
             "Loosen --maf or --geno, or check that the samples have genotypes."
         )
-    assessed = assess(findings)
-    threshold = scan.options.alpha / len(assessed["number"])
-    logger.info(f"{name}: {len(assessed['number']):,} variants tested; skipped: {reasons}.")
-    logger.info(f"{name}: {describe_inflation(tail_inflation(assessed))}; true effects add to it.")
-    variants = variants_table(cohort.variants, findings, assessed, scan.options.seed)
-    clumps = find_clumps(cohort, scan, assessed, threshold)
-    loci = loci_table(cohort, scan, assessed, variants, clumps, threshold, runner)
+    usable = findings.usable()
+    threshold = options.alpha / len(usable.numbers)
+    logger.info(f"{name}: {len(usable.numbers):,} variants tested; skipped: {reasons}.")
+    inflation = describe_inflation(tail_inflation(usable.measures))
+    logger.info(f"{name}: {inflation}; true effects add to it.")
+    variants = variants_table(cohort.variants, findings, options.seed)
+    clumps = find_clumps(cohort, null.design, usable.numbers, usable.measures.log_p, threshold)
+    loci = loci_table(cohort, null, usable, variants, clumps, threshold, runner)
     logger.info(f"{name}: loci with P below {threshold:.3g}: {len(loci):,}.")
     hits = _filtered_hits(name, findings, variants, threshold)
-    return Analysis(scan, findings, assessed, threshold, variants, clumps, loci, hits)
+    return Analysis(null, options, findings, usable, threshold, variants, clumps, loci, hits)
 
 
 def skipped_counts(findings: Findings) -> dict[str, int]:
-    counts = np.bincount(findings.variants["error"])
+    counts = np.bincount(findings.measures.error)
     return {ERRCODES[code]: int(count) for code, count in enumerate(counts) if code and count}
 
 
 def _filtered_hits(
     name: str, findings: Findings, variants: pd.DataFrame, threshold: float
 ) -> pd.DataFrame:
-    p_values = p_from_log(findings.variants["log_p_trend"])
-    lost = (findings.variants["error"] != 0) & (p_values < threshold)
+    p_values = p_from_log(findings.measures.log_p_trend)
+    lost = (findings.measures.error != 0) & (p_values < threshold)
     hits = variants.loc[lost, ["#CHROM", "POS", "ID", "ERRCODE"]].assign(P_TREND=p_values[lost])
     hits = hits.sort_values("P_TREND", kind="stable")
     if len(hits):

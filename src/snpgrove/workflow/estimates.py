@@ -13,12 +13,12 @@ from snpgrove.errors import InputError
 from snpgrove.execution.resources import MIB, available_threads
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import block_cells
+from snpgrove.importance.screened import N_DECOYS
 from snpgrove.importance.unscreened import PART_CELLS
-from snpgrove.null.background import MOST_EXACT_RELATED, background_key
+from snpgrove.null.design import MOST_EXACT, design_key
 from snpgrove.null.kinship import MOST_MARKERS
 from snpgrove.options import Options
-from snpgrove.scan.passes import BYTES_PER_BLOCK_CELL
-from snpgrove.scan.plan import N_DECOYS, uses_decoys
+from snpgrove.scan.plan import BYTES_PER_BLOCK_CELL, uses_decoys
 
 # Seconds for each genotype that a stage visits.
 ANCESTRY_RATE = 22e-9
@@ -54,7 +54,7 @@ class Shape:
     @classmethod
     def of(cls, cohort: Cohort) -> "Shape":
         source, traits = cohort.source, cohort.traits
-        backgrounds = len({background_key(trait) for trait in traits})
+        backgrounds = len({design_key(trait) for trait in traits})
         return cls(
             source.n_samples, source.n_variants, len(cohort.scanned), len(traits), backgrounds
         )
@@ -151,7 +151,7 @@ def _task_memory(shape: Shape, options: Options) -> int:
 
 def _exact_kinship_memory(shape: Shape, options: Options) -> int:
     """Once for the spectrum, and once in each task for its own group's inverse."""
-    is_possible = options.may_be_mixed and shape.samples <= MOST_EXACT_RELATED
+    is_possible = options.may_be_mixed and shape.samples <= MOST_EXACT
     return BYTES_PER_KINSHIP_CELL * shape.samples**2 if is_possible else 0
 
 

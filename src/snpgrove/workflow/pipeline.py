@@ -18,25 +18,20 @@ from snpgrove.execution.runner import Runner
 from snpgrove.importance.any_learner import learner_options
 from snpgrove.interactions.search import find_pairs
 from snpgrove.linkage.subsets import Subsets
-from snpgrove.null.background import (
-    Background,
-    Markers,
-    background_key,
-    build_background,
-    survey_markers,
-)
-from snpgrove.null.families import Backgrounds
+from snpgrove.null.choices import reasons
+from snpgrove.null.design import build_design, design_key
 from snpgrove.null.fixed_effects import with_testable_traits
-from snpgrove.null.null_model import describe_null_model, fit_null_model
-from snpgrove.option_checks import check_options, check_trait_options
+from snpgrove.null.marker_survey import Markers, survey_markers
+from snpgrove.null.null_model import NullModel, null_model_of
+from snpgrove.option_checks import check_options, check_trait_options, without_inputs
 from snpgrove.options import Options
 from snpgrove.report.evidence import gather_evidence
+from snpgrove.scan.control_verdict import Control
 from snpgrove.scan.passes import scan_genome
-from snpgrove.scan.plan import Scan, plan_scan, plan_subsets
-from snpgrove.scan.stretches import plan_stretches
+from snpgrove.scan.plan import plan_importance, plan_subsets
 from snpgrove.scan.variants import overall_table
-from snpgrove.signals.analysis import analyse
-from snpgrove.workflow.control import Control, negative_control
+from snpgrove.signals.analysis import Analysis, analyse
+from snpgrove.workflow.control import control_key, negative_control
 from snpgrove.workflow.estimates import Shape, budget_memory, describe_plan
 from snpgrove.workflow.outputs import write_outputs
 from snpgrove.workflow.record import run_record, trait_record
@@ -50,13 +45,13 @@ logger = logging.getLogger(__name__)
 class Study:
     """What all traits share."""
 
-    options: Options
+    options: Options  # without the inputs, which workers must not be sent
     runner: Runner
     cohort: Cohort
     ancestry: Ancestry
     subsets: Subsets
     markers: Markers
-    controls: dict[str, Control] = field(default_factory=dict)  # by the background's key
+    controls: dict[str, Control] = field(default_factory=dict)
     genes: Genes | None = None
     learner: Any = None
 
@@ -111,64 +106,63 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
     ancestry = runner.stage("ancestry", partial(find_ancestry, cohort, options, runner))
     if options.remove_outliers:
         cohort = without_outliers(cohort, ancestry.outliers)
-    cohort = with_testable_traits(cohort, ancestry, options)
+    markers = runner.stage("markers", partial(survey_markers, cohort, ancestry, options, runner))
+    cohort = with_testable_traits(cohort, ancestry, markers)
     subsets = runner.stage("subsets", partial(plan_subsets, cohort, ancestry, options, runner))
-    markers = runner.stage("markers", partial(survey_markers, cohort, options, runner))
-    return Study(options, runner, cohort, ancestry, subsets, markers)
+    return Study(without_inputs(options), runner, cohort, ancestry, subsets, markers)
 
 
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
-    cohort, runner, controls = study.cohort, study.runner, study.controls
-    for scan, backgrounds in plan_scans(study):
-        findings = scan_genome(scan, cohort, runner)
-        if findings is None:
-            continue
-        analysis = analyse(cohort, scan, findings, runner)
-        if (key := backgrounds.common.key) not in controls:
-            check = partial(negative_control, cohort, study.ancestry, scan, backgrounds, runner)
-            controls[key] = runner.stage(f"control-{key}", check)
-        level = logging.WARNING if controls[key].passed is False else logging.INFO
-        logger.log(level, f"{scan.trait.name}: {controls[key].describe()}")
-        pairs = find_pairs(cohort, study.ancestry, analysis, runner)
-        loci = analysis.loci.reset_index(drop=True)
-        yield TraitResult(
-            name=scan.trait.name,
-            file_stem=scan.trait.file_stem,
-            variants=analysis.variants.reset_index(drop=True),
-            loci=loci if study.genes is None else study.genes.annotate(loci),
-            pairs=pairs,
-            dropped_samples=pd.concat([cohort.dropped_samples, scan.trait.dropped_samples]),
-            record=trait_record(cohort, analysis, controls[key], pairs),
-            evidence=gather_evidence(cohort, study.ancestry, analysis, controls[key], study.genes),
-        )
+    cohort, options, runner = study.cohort, study.options, study.runner
+    for null in null_models(study):
+        strategy = plan_importance(null, study.subsets, options, study.learner)
+        findings = scan_genome(null, strategy, cohort.scanned, options, runner)
+        if findings is not None:
+            yield _conclude(study, analyse(cohort, null, findings, options, runner))
 
 
-def plan_scans(study: Study) -> Iterator[tuple[Scan, Backgrounds]]:
-    """Each trait's plan. Those that share a background come together, so that few are held."""
+def null_models(study: Study) -> Iterator[NullModel]:
+    """Each trait's. Those that share a design come together, so that few designs are held."""
+    cohort, options, runner = study.cohort, study.options, study.runner
     sharing: dict[str, list[Trait]] = defaultdict(list)
-    for trait in study.cohort.traits:
-        sharing[background_key(trait)].append(trait)
+    for trait in cohort.traits:
+        sharing[design_key(trait)].append(trait)
     for traits in sharing.values():
-        ancestry, markers, options = study.ancestry, study.markers, study.options
-        common = build_background(study.cohort, traits[0], ancestry, markers, options)
-        backgrounds = Backgrounds.of(common, ancestry.axes.shape[1], markers, options, study.runner)
+        design = build_design(cohort, traits[0], study.ancestry, study.markers, options, runner)
         for trait in traits:
-            yield _plan(study, trait, backgrounds.for_trait(trait, study.runner)), backgrounds
+            null = null_model_of(trait, design, options, runner)
+            for reason in reasons(null.choices):
+                logger.info(f"{trait.name}: {reason}")
+            yield null
 
 
-def _plan(study: Study, trait: Trait, background: Background) -> Scan:
-    options, runner = study.options, study.runner
-    fit = partial(fit_null_model, trait, background, options, runner)
-    null = runner.stage(f"null-{trait.name}", fit)
-    if null.needs_spectrum:
-        background.decompose(runner)
-    logger.info(f"{trait.name}: {describe_null_model(null, background, options)}")
-    divide = partial(plan_stretches, study.cohort, trait, background, null, options, runner)
-    stretches = runner.stage(f"stretches-{trait.name}", divide)
-    if names := ", ".join(study.cohort.variants["ID"].iloc[stretches.cofactors]):
-        logger.info(f"{trait.name}: large loci that are covariates for unlinked variants: {names}.")
-    scan = plan_scan(trait, background, null, study.subsets, options, len(study.cohort.scanned))
-    return replace(scan, stretches=stretches, learner=study.learner)
+def _conclude(study: Study, analysis: Analysis) -> TraitResult:
+    cohort, ancestry, trait = study.cohort, study.ancestry, analysis.null.trait
+    control = _control(study, analysis.null)
+    pairs = find_pairs(cohort, ancestry, analysis, study.runner)
+    loci = analysis.loci.reset_index(drop=True)
+    linkage = study.subsets.linkage
+    return TraitResult(
+        name=trait.name,
+        file_stem=trait.file_stem,
+        variants=analysis.variants.reset_index(drop=True),
+        loci=loci if study.genes is None else study.genes.annotate(loci),
+        pairs=pairs,
+        dropped_samples=pd.concat([cohort.dropped_samples, trait.dropped_samples]),
+        record=trait_record(cohort, analysis, control, pairs),
+        evidence=gather_evidence(cohort, ancestry, analysis, control, study.genes, linkage),
+    )
+
+
+def _control(study: Study, null: NullModel) -> Control:
+    trait, design, runner = null.trait, null.design, study.runner
+    if (key := control_key(trait, design)) not in study.controls:
+        check = partial(negative_control, trait, design, study.ancestry, study.options, runner)
+        study.controls[key] = runner.stage(f"control-{key}", check)
+    control = study.controls[key]
+    level = logging.WARNING if control.passed is False else logging.INFO
+    logger.log(level, f"{trait.name}: {control.describe()}")
+    return control
 
 
 def _overall_results(

@@ -2,24 +2,20 @@
 
 import math
 import platform
-from dataclasses import asdict
 from importlib import metadata
 from typing import Any
 
 import pandas as pd
 
 from snpgrove.ancestry.inference import Ancestry
+from snpgrove.association.inflation import tail_inflation
 from snpgrove.cohort.model import Cohort
-from snpgrove.importance.any_learner import learner_name
-from snpgrove.importance.columns import most_bins
-from snpgrove.importance.learner import boosting_settings, forest_settings
 from snpgrove.linkage.subsets import Subsets
+from snpgrove.null.choices import choices_record
 from snpgrove.options import Options
-from snpgrove.scan.inflation import tail_inflation
-from snpgrove.scan.plan import Scan, uses_decoys
+from snpgrove.scan.control_verdict import Control
 from snpgrove.signals.analysis import Analysis, skipped_counts
 from snpgrove.version import __version__
-from snpgrove.workflow.control import Control
 
 RECORD_VERSION = 1
 LIBRARIES = ("numpy", "scipy", "numba", "pandas")
@@ -51,45 +47,26 @@ def run_record(
 def trait_record(
     cohort: Cohort, analysis: Analysis, control: Control, pairs: pd.DataFrame
 ) -> dict[str, Any]:
-    scan, findings = analysis.scan, analysis.findings
-    trait, null = scan.trait, scan.null
+    null, findings, usable = analysis.null, analysis.findings, analysis.usable
+    trait, background = null.trait, null.fit.background
     return {
         "type": "binary" if trait.binary else "quantitative",
         "samples": len(trait.samples),
         "cases": int(trait.values.sum()) if trait.binary else None,
         "covariates": list(trait.covariate_names),
-        "structure": null.structure,
-        "trait_link": "identity" if null.binomial_variance is None else "logit",
-        "heterozygosity_covariate": scan.background.adjusts_heterozygosity,
-        "fixed_axes": scan.background.fixed_axes,
-        "kinship_excess": null.kinship_excess,
-        "heritability": None if null.heritability is None else null.heritability.share,
-        "exact_mixed_model": null.needs_spectrum,
-        "cofactors": cohort.variants["ID"].iloc[scan.stretches.cofactors].tolist(),
-        "maf_correction": "decoy" if uses_decoys(scan.options) else scan.options.maf_correction,
-        "decoys": len(findings.decoys.get("importance", ())),
-        "model": _model_settings(scan, len(analysis.assessed["number"])),
-        **findings.fits.record(trait.predictor_names),
-        "variants_tested": len(analysis.assessed["number"]),
+        **choices_record(null.choices),
+        "explained": background.explained,
+        "cofactors": cohort.variants["ID"].iloc[background.model.loci].tolist(),
+        **_plain(findings.record),
+        "variants_tested": len(usable.numbers),
         "variants_skipped": skipped_counts(findings),
         "threshold": analysis.threshold,
         "loci": len(analysis.loci),
         "pairs": len(pairs),
         "pair_search": pairs.attrs["search"],
-        "tail_inflation": tail_inflation(analysis.assessed),
+        "tail_inflation": tail_inflation(usable.measures, usable.trees.log_p),
         "negative_control": control.record(),
     }
-
-
-def _model_settings(scan: Scan, n_variants: int) -> dict[str, Any]:
-    options = scan.options
-    if scan.learner is not None:
-        return {"name": "learner", "bins": options.bins, "learner": learner_name(scan.learner)}
-    if options.model == "gbm":
-        settings = asdict(boosting_settings(scan))
-    else:  # a part's own width decides the count, so the rule is what is recorded
-        settings = asdict(forest_settings(scan, n_variants)) | {"mtry": options.mtry or "sqrt"}
-    return _plain({"name": options.model, "bins": most_bins(scan)} | settings)
 
 
 def _plain(value: Any) -> Any:

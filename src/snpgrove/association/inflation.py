@@ -4,27 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from snpgrove.association.measure import Columns
-from snpgrove.importance.tree_null import minor_frequency
+from snpgrove.association.measure import Measures
 from snpgrove.numerics.arrays import Floats
 
 # P_TREES has most of its mass at 1, so inflation is measured in the tail, not at the median.
 TAIL = 0.01
 FREQUENCY_BINS = {"below 0.05": (0, 0.05), "0.05 to 0.2": (0.05, 0.2), "0.2 and above": (0.2, 1)}
-TESTS = {"P": "log_p", "P_TREES": "log_p_trees", "P_TREND": "log_p_trend"}
 
 
-def tail_inflation(assessed: Columns) -> dict[str, Any]:
+def tail_inflation(measures: Measures, log_p_trees: Floats | None = None) -> dict[str, Any]:
     """For each test, the share of p-values below 0.01 over 0.01: overall and by minor frequency."""
-    frequency = minor_frequency(assessed)
-    bins = {"all": (0, 1)} | FREQUENCY_BINS
+    frequency, bins = measures.minor_frequency, {"all": (0, 1)} | FREQUENCY_BINS
+    tests = {"P": measures.log_p, "P_TREES": log_p_trees, "P_TREND": measures.log_p_trend}
     return {
         test: {
-            label: _ratio(assessed[column][(low <= frequency) & (frequency < high)])
+            label: _ratio(log_p[(low <= frequency) & (frequency < high)])
             for label, (low, high) in bins.items()
         }
-        for test, column in TESTS.items()
-        if not np.isnan(assessed[column]).any()
+        for test, log_p in tests.items()
+        if log_p is not None and not np.isnan(log_p).any()
     }
 
 

@@ -1,0 +1,139 @@
+"""The whole-genome model as the background of the tests: its prediction without each group."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.cohort.filters import Thresholds
+from snpgrove.cohort.model import Trait
+from snpgrove.execution.runner import Runner
+from snpgrove.linkage.correlation import inverse_lengths
+from snpgrove.null.choices import Choice
+from snpgrove.null.codings import centred_codings
+from snpgrove.null.design import GENOME, SampleDesign
+from snpgrove.null.heritability import axis_multiples
+from snpgrove.null.missing_calls import Filler
+from snpgrove.null.whitening import Whitener
+from snpgrove.null.whole_genome.candidates import find_candidates
+from snpgrove.null.whole_genome.genome_model import GenomeModel, Training, fit_genome_model
+from snpgrove.numerics.arrays import Floats, Indices, Mask, evenly_spaced, random_stream
+from snpgrove.options import Options
+
+FOLDS = 5
+FEWEST_SAMPLES = 50  # with fewer, no fold can judge a model
+MOST_SEARCHED = 300_000
+# A variant this close to a candidate in another group may be that locus, misplaced on the map.
+MISPLACED_R_SQUARED = 0.5
+
+
+@dataclass(frozen=True)
+class Background:
+    model: GenomeModel
+    predictions: Floats  # (groups + 1, samples): without each group, and last with all of them
+    main_effects: Floats  # the last, less its interactions that involve a variant
+    uncertainty: Floats  # a draw of the slopes' posterior error
+    explained: dict[str, float] | None  # out of sample, as shares of the trait's variance
+    choices: list[Choice]
+
+
+def fit_background(
+    trait: Trait,
+    design: SampleDesign,
+    residual: Floats,
+    pool: Indices,
+    options: Options,
+    runner: Runner,
+) -> Background:
+    """`residual` is the trait less its mean, or less its risk given the covariates."""
+    if options.background == "none" or design.fixed.degrees_of_freedom < FEWEST_SAMPLES:
+        zeros = np.zeros((len(design.groups) + 1, design.n_samples), np.float32)
+        choices = [Choice("background", "none")]
+        return Background(GenomeModel.empty(), zeros, zeros[0], zeros[0], None, choices)
+    training = _gather(trait, design, residual, evenly_spaced(pool, MOST_SEARCHED), options, runner)
+    model = fit_genome_model(training, runner, with_trees=options.background == "auto")
+    inputs = model.inputs(training.codings, training.covariates)
+    kept = np.vstack([~_touches(design, training).T, np.ones(len(model.variants), bool)])
+    signs = random_stream(0, "slope errors").choice([-1, 1], len(model.variants))
+    explained = _explained(trait, design, residual, model)
+    return Background(
+        model=model,
+        predictions=model.predict(inputs, kept).astype(np.float32),
+        main_effects=model.predict(inputs, kept[-1:], interactions=False)[0],
+        uncertainty=(signs * np.sqrt(model.slopes.variances)) @ training.codings[0],
+        explained=explained,
+        choices=[_describe(model, explained, options.background)],
+    )
+
+
+def _gather(
+    trait: Trait,
+    design: SampleDesign,
+    residual: Floats,
+    pool: Indices,
+    options: Options,
+    runner: Runner,
+) -> Training:
+    # The stream is fixed, so that the single-variant tests do not depend on --seed.
+    folds = random_stream(0, "folds").permutation(design.n_samples) % FOLDS
+    masks = folds != np.arange(FOLDS + 1)[:, None]
+    whitener = _ancestry_whitener(design, residual)
+    outcomes, thresholds = masks * whitener.whiten(residual), Thresholds(options.maf, options.geno)
+    candidates = find_candidates(design.source, whitener, outcomes, pool, thresholds, runner)
+    block = design.source.read(candidates.variants)
+    filler = Filler.of(design.fixed, design.subspaces[GENOME] if design.subspaces else None)
+    codings = filler.fill(centred_codings(block), block)
+    return Training(candidates, codings, trait.covariates, residual, whitener, masks)
+
+
+def _ancestry_whitener(design: SampleDesign, residual: Floats) -> Whitener:
+    """Flattens the trait to the level of its noise along each of the kinship's axes."""
+    if not design.subspaces:
+        return design.fixed
+    genome, adjusted = design.subspaces[GENOME], design.fixed.whiten(residual)
+    axes = genome.basis[: len(genome.axes)]
+    squares = (axes @ adjusted) ** 2
+    noise = (adjusted @ adjusted - squares.sum()) / (design.fixed.degrees_of_freedom - len(axes))
+    kept = axis_multiples(squares / max(noise, 1e-30))[0] ** -0.5
+    matters = kept < 0.95
+    return design.fixed.shrinking(axes[matters], kept[matters])
+
+
+def _touches(design: SampleDesign, training: Training) -> Mask:
+    """(candidates, groups): whether a term of the variant could take from a locus in the group."""
+    rows = training.whitener.apply(training.codings[0].copy())
+    rows *= inverse_lengths(rows)[:, None]
+    variants, groups = training.candidates.variants, design.groups
+    homes = groups.labels[variants, None] == np.arange(len(groups))
+    return groups.leaving_out(variants) | (((rows @ rows.T) ** 2 > MISPLACED_R_SQUARED) @ homes)
+
+
+def _explained(
+    trait: Trait, design: SampleDesign, residual: Floats, model: GenomeModel
+) -> dict[str, float]:
+    fixed = design.fixed
+    total = float(np.sum(fixed.scaling.apply((trait.values - trait.values.mean())[None]) ** 2))
+    adjusted = fixed.whiten(residual)
+    left = float(adjusted @ adjusted)
+    # Each fitted column costs about twice its degree of freedom in new samples.
+    left_out_of_sample = left * ((design.n_samples - 1) / fixed.degrees_of_freedom) ** 2
+    slopes, trees = model.held_out
+    return {
+        "covariates": float(max(1 - left_out_of_sample / total, 0)) * (not fixed.only_centres),
+        "slopes": float(slopes / total),
+        "trees": float(trees / total),
+        "effective_samples": round(design.n_samples / max(1 - (slopes + trees) / left, 0.01)),
+    }
+
+
+def _describe(model: GenomeModel, explained: dict[str, float], name: str) -> Choice:
+    parts = "shrunken slopes" + " and boosted trees" * (name == "auto")
+    method = f"A whole-genome model of {parts}, chosen by {FOLDS}-fold cross-validation,"
+    if not any(model.held_out):
+        return Choice("background", name, f"{method} predicted nothing and was left out.")
+    trees = f" and its trees {explained['trees']:.1%}" * (name == "auto")
+    reason = (
+        f"{method} was subtracted from the trait, less every term that touched the tested "
+        f"chromosome. In held-out samples its slopes explained {explained['slopes']:.1%} of the "
+        f"variance{trees}, which is worth {explained['effective_samples']:,} samples without it."
+    )
+    return Choice("background", name, reason)

@@ -1,0 +1,106 @@
+"""Shrunken slopes, by variational Bayes under a prior that gives most variants no effect."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from snpgrove.numerics.arrays import Floats, Indices, Mask
+from snpgrove.numerics.jit import kernel
+
+# The priors on the way from a few loci to many, as expected numbers of them.
+EXPECTED_LOCI = (1, 4, 16, 64, 256)
+FIRST_SLAB = 20.0  # the variance of a locus's z before any is seen
+MOST_SWEEPS = 40
+TOLERANCE = 0.01  # of a z
+
+
+@dataclass(frozen=True)
+class Slopes:
+    """The posterior of each column's coefficient."""
+
+    means: Floats
+    variances: Floats
+    chances: Floats  # of any effect
+
+    @classmethod
+    def zeros(cls, count: int) -> "Slopes":
+        return cls(np.zeros(count), np.zeros(count), np.zeros(count))
+
+
+@dataclass(frozen=True)
+class Moments:
+    """All that least squares needs of some samples: their sums of squares and products."""
+
+    gram: Floats
+    products: Floats
+    squares: float
+    count: int
+
+    @classmethod
+    def of(cls, rows: Floats, outcome: Floats) -> "Moments":
+        gram = (rows @ rows.T).astype(np.float64)
+        products = (rows @ outcome.astype(np.float32)).astype(np.float64)
+        return cls(gram, products, float(outcome @ outcome), len(outcome))
+
+    def __sub__(self, other: "Moments") -> "Moments":
+        return Moments(
+            *(a - b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
+
+    def explained(self, slopes: Floats) -> float:
+        return float(slopes @ (2 * self.products - self.gram @ slopes))
+
+
+def slope_path(moments: Moments, allowed: Mask, n_searched: int) -> list[Slopes]:
+    """No slopes, then a fit for each of EXPECTED_LOCI. Columns have about the same length."""
+    squares = np.diag(moments.gram)
+    order = np.flatnonzero(allowed & (squares > 1e-6))
+    order = order[np.argsort(-(moments.products[order] ** 2) / squares[order], kind="stable")]
+    gram, products = moments.gram[np.ix_(order, order)], moments.products[order]
+    posterior, path = np.zeros((3, len(order))), [Slopes.zeros(len(squares))]
+    for expected in EXPECTED_LOCI:
+        log_odds = math.log(expected / max(n_searched, expected))
+        _ascend(gram, products, moments.squares, moments.count, log_odds, posterior)
+        path.append(_scattered(posterior, order, len(squares)))
+    return path
+
+
+def _scattered(posterior: Floats, order: Indices, count: int) -> Slopes:
+    whole = np.zeros((3, count))
+    whole[:, order] = posterior
+    return Slopes(*whole)
+
+
+@kernel
+def _ascend(
+    gram: Floats, products: Floats, squares: float, count: int, log_odds: float, posterior: Floats
+) -> None:
+    """Coordinate ascent from the given posterior, which also estimates both variances."""
+    means, variances, chances = posterior[0], posterior[1], posterior[2]
+    left = products.copy()
+    for column in range(len(left)):
+        for other in range(len(left)):
+            left[other] -= means[column] * gram[column, other]
+    for _ in range(MOST_SWEEPS):
+        noise, slab, loci, change = squares, 0.0, 1.0, 0.0
+        for column in range(len(left)):
+            noise -= means[column] * (products[column] + left[column])
+            noise += gram[column, column] * variances[column]
+            slab += means[column] ** 2 + variances[column]
+            loci += chances[column]
+        noise = max(noise, 1e-6 * squares) / count
+        slab = (slab + FIRST_SLAB * noise) / loci
+        for column in range(len(left)):
+            variance = 1 / (gram[column, column] / noise + 1 / slab)
+            mean = variance * (left[column] + gram[column, column] * means[column]) / noise
+            evidence = (math.log(variance / slab) + mean**2 / variance) / 2
+            chance = 1 / (1 + math.exp(-log_odds - evidence))
+            step, chances[column] = chance * mean - means[column], chance
+            means[column] = chance * mean
+            variances[column] = chance * (variance + (1 - chance) * mean**2)
+            change = max(change, step**2 / noise)
+            for other in range(len(left)):
+                left[other] -= step * gram[column, other]
+        if change < TOLERANCE**2:
+            break
