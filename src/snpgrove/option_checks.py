@@ -11,7 +11,7 @@ from snpgrove.options import Flag, Options
 
 FLAGS: dict[str, Flag] = {field.name: field.metadata["flag"] for field in fields(Options)}
 
-_ANY_PAPER = {"pairs": False, "bins": 255}
+_ANY_PAPER = {"pairs": False, "merge_copies": False, "bins": 255}
 PRESETS: dict[str, dict[str, Any]] = {
     "zhao2012": _ANY_PAPER
     | {"model": "rf", "structure": "pca", "pcs": 10, "trait_link": "identity"}

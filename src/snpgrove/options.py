@@ -68,9 +68,13 @@ class Options:
     eigenstrat: tuple[Any, ...] = _genotypes("EIGENSTRAT .geno, .snp and .ind.", "PREFIX")
 
     pheno: Any = _file("Traits", "Table of traits; without it, the .fam column.")
-    pheno_name: tuple[str, ...] = _names("Traits", "The traits to analyse.")
+    pheno_name: tuple[str, ...] = _names("Traits", "The traits to analyse, or all.")
     trait_type: str = _choice(
         "auto", "Traits", "How to read the traits.", "auto binary quantitative categorical")
+    environment: str | None = _option(
+        None, "Traits", "In a trial, the column by which effects may differ.", metavar="COLUMN")
+    merge_copies: bool = _option(
+        True, "Traits", "Count samples with the same genotype as one line.", "switch")
 
     covar: Any = _file("Covariates", "Table of covariates to adjust for.")
     covar_name: tuple[str, ...] = _names("Covariates", "The columns to use; by default, all.")

@@ -154,7 +154,7 @@ def test_the_log_counts_rows_and_notes_lost_zeros(saved, caplog):
     caplog.set_level("INFO")
     values_of(saved(CLEAN.replace("007", "07")))
     assert "4 rows match genotyped samples, 2 do not, and 2 samples have no row" in caplog.text
-    assert "has the ID 07, and the genotypes have 007" in caplog.text
+    assert "leading zeros: 07 for 007" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -147,13 +147,12 @@ def test_a_missing_covariate_is_in_the_ledger(table):
     assert trait.dropped_samples["REASON"].tolist() == ["no value for the covariate z"] * 10
 
 
-def test_faulty_covariates(table, monkeypatch):
+def test_faulty_covariates(table):
     with pytest.raises(InputError, match="explain y wholly"):
         trait_of(table, covar=table)
-    with pytest.raises(InputError, match="too few for 39 columns"):
+    with pytest.raises(InputError, match="another category in each of its 40 rows"):
         trait_of(table, cat_covar="age")
+    with pytest.raises(InputError, match="too few for 19 columns"):
+        trait_of(table[:20], cat_covar="age")
     with pytest.raises(InputError, match=r"column batch holds 'x'.*--cat-covar batch"):
         trait_of(table, covar=table[["batch"]].replace(3, "x"))
-    monkeypatch.setattr("snpgrove.cohort.covariates.MOST_COVARIATE_LEVELS", 2)
-    with pytest.raises(InputError, match="3 categories; the limit is 2"):
-        trait_of(table, covar_name="site")

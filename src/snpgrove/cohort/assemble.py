@@ -13,13 +13,16 @@ from snpgrove.cohort.haploid import with_haploid_calls
 from snpgrove.cohort.join import (
     ABSENT,
     check_distinct,
+    check_near_misses,
     distinct,
     matching_rows,
     no_overlap,
     sample_names,
 )
+from snpgrove.cohort.measurements import read_measurements
 from snpgrove.cohort.model import Cohort, ledger
-from snpgrove.cohort.phenotypes import load_traits
+from snpgrove.cohort.phenotypes import add_traits
+from snpgrove.cohort.repeats.merging import with_copies_merged
 from snpgrove.cohort.sex_chromosomes import find_inheritance
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
@@ -67,7 +70,7 @@ def load_cohort(
         *(source.n_samples, source.n_variants, chromosomes),
         "dosages" if source.has_dosages else "hard calls",
     )
-    return Cohort(
+    cohort = Cohort(
         source=source,
         samples=samples.loc[kept, ["FID", "IID", "SEX"]].reset_index(drop=True),
         variants=genome.variants,
@@ -79,9 +82,16 @@ def load_cohort(
         is_single=inheritance.is_single,
         scanned=scanned,
         structure_variants=genome.structure_variants(options, inheritance.is_autosomal),
-        traits=load_traits(options, samples, kept) if with_traits else [],
+        traits=[],
+        skipped_traits={},
         dropped_samples=dropped,
+        entries=samples.loc[kept, ["FID", "IID"]].reset_index(drop=True).reset_index(names="LINE"),
     )
+    if not with_traits:
+        return cohort
+    if options.merge_copies:
+        cohort = with_copies_merged(cohort, runner)
+    return add_traits(cohort, read_measurements(options, samples, kept), options.trait_type)
 
 
 def _list_reasons(samples: pd.DataFrame, options: Options) -> pd.Series:
@@ -97,7 +107,9 @@ def _list_reasons(samples: pd.DataFrame, options: Options) -> pd.Series:
 def _listed(samples: pd.DataFrame, value: Any, flag: str) -> Mask:
     ids = distinct(read_sample_list(value, samples, flag))
     origin = str(value) if is_path(value) else f"the {flag} list"
-    listed = matching_rows(samples, ids, origin) != ABSENT
+    rows = matching_rows(samples, ids, origin)
+    check_near_misses(samples, ids, rows, origin)
+    listed = rows != ABSENT
     if not listed.any():
         if flag == "--keep":
             raise no_overlap(samples, ids, origin)

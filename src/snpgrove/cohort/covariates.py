@@ -7,7 +7,6 @@ from itertools import compress
 import numpy as np
 
 from snpgrove.errors import InputError
-from snpgrove.files.limits import MOST_COVARIATE_LEVELS
 from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, standardised
 from snpgrove.tables.cells import Column
 
@@ -17,6 +16,9 @@ logger = logging.getLogger(__name__)
 # for a copy in other units that was rounded, and still keeps the square of a calendar year.
 REDUNDANT = 1e-8
 CONSTANT = 1e-12  # the spread of rounding noise, relative to a column's size
+# A covariate's categories get random effects when they are at least this many and have fewer
+# samples each than this, or are too many for a dense design.
+MANY_LEVELS, SMALL_LEVEL, MOST_FIXED_LEVELS = 30, 20, 1000
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,10 @@ class Design:
 def read_term(column: Column, *, categorical: bool) -> Term:
     if categorical or column.holds_words:
         codes, labels = column.categories()
-        if len(labels) > MOST_COVARIATE_LEVELS:
+        if len(labels) == np.count_nonzero(codes >= 0) >= MANY_LEVELS:
             raise InputError(
-                f"{column.name} in {column.table} has {len(labels):,} categories; the limit is "
-                f"{MOST_COVARIATE_LEVELS:,}. Merge them, or leave it out with --covar-name."
+                f"{column.name} in {column.table} has another category in each of its "
+                f"{len(labels):,} rows. Merge them, or leave it out with --covar-name."
             )
         logger.info("The covariate %s has %d categories.", column.name, len(labels))
         term = Term(column.name, codes, labels)
@@ -73,6 +75,13 @@ def read_term(column: Column, *, categorical: bool) -> Term:
             "Leave it out with --covar-name."
         )
     return term
+
+
+def has_many_small_levels(term: Term, rows: Indices, n_samples: int) -> bool:
+    if term.labels is None or len(term.labels) < MANY_LEVELS:
+        return False
+    levels = len(np.unique(term.values[rows]))
+    return levels >= MANY_LEVELS and levels > min(n_samples / SMALL_LEVEL, MOST_FIXED_LEVELS)
 
 
 def covariate_design(terms: list[Term], samples: Indices, trait: str) -> Design:

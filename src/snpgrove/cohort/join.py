@@ -1,8 +1,10 @@
 """Matching a table's rows to the genotyped samples by ID."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -18,6 +20,17 @@ from snpgrove.tables.sample_tables import SampleTable
 logger = logging.getLogger(__name__)
 
 ABSENT = -1
+TRIAL_HINT = " A trial needs several rows for most lines, or --environment."
+MOST_NEAR_MISSES = 4  # more are a habit of spelling, not a few names that happen to be alike
+
+
+@dataclass(frozen=True)
+class Joined:
+    """A table's rows in the samples' order, with an empty row for a sample that it lacks."""
+
+    samples: Indices  # each row's
+    columns: dict[int, Column]
+    is_trial: bool
 
 
 def sample_names(ids: pd.DataFrame) -> list[str]:
@@ -30,12 +43,12 @@ def distinct(ids: pd.DataFrame) -> pd.DataFrame:
     return _normalised(ids).drop_duplicates()
 
 
-def check_distinct(ids: pd.DataFrame, origin: str) -> None:
+def check_distinct(ids: pd.DataFrame, origin: str, hint: str = "") -> None:
     repeated = ids[_normalised(ids).duplicated()]
     if len(repeated):
         raise InputError(
             f"The sample {sample_names(repeated.head(1))[0]} appears twice in {origin} "
-            f"(duplicates in all: {len(repeated):,}). Keep one entry for each sample."
+            f"(duplicates in all: {len(repeated):,}). Keep one entry for each sample.{hint}"
         )
 
 
@@ -66,34 +79,45 @@ def no_overlap(samples: pd.DataFrame, ids: pd.DataFrame, origin: str) -> InputEr
     )
 
 
-def joined_columns(
-    table: SampleTable, columns: Sequence[int], samples: pd.DataFrame, kept: Mask
-) -> list[Column]:
-    """These columns, with a cell for each kept sample."""
+def join_table(
+    table: SampleTable,
+    columns: Sequence[int],
+    samples: pd.DataFrame,
+    kept: Mask,
+    *,
+    is_trial: bool = False,
+) -> Joined:
+    """These columns for the kept samples. A table with several rows for most IDs is a trial."""
     ids, cells = table.read_with_ids(columns)
     identified = (ids["IID"] != "").to_numpy()
     ids, cells = ids[identified], cells[identified]
-    check_distinct(ids, table.name)
-    rows = matching_rows(samples, ids, table.name)
-    matched = np.count_nonzero(rows != ABSENT)
-    if not matched:
+    row_ids = pd.factorize(_keys(_normalised(ids), "\t"))[0]
+    _, firsts, counts = np.unique(row_ids, return_index=True, return_counts=True)
+    is_trial = is_trial or 2 * int(np.sum(counts > 1)) > len(counts)
+    if not is_trial:
+        check_distinct(ids, table.name, TRIAL_HINT)
+    ids = ids.iloc[firsts]
+    matches = matching_rows(samples, ids, table.name)
+    check_near_misses(samples, ids, matches, table.name)
+    found = matches[matches != ABSENT]
+    if not len(found):
         raise no_overlap(samples, ids, table.name)
+    matched = counts[found].sum()
     logger.info(
         "Joined %s by ID: %d rows match genotyped samples, %d do not, and %d samples have no row.",
-        *(table.name, matched, len(identified) - matched, len(samples) - matched),
+        *(table.name, matched, len(identified) - matched, len(samples) - len(found)),
     )
-    _check_near_misses(samples[rows == ABSENT], ids.drop(ids.index[rows[rows != ABSENT]]), table)
-    rows = rows[kept]
-    return [
-        Column(
-            table.name,
-            table.header[column],
-            np.where(rows == ABSENT, "", cells[column].to_numpy(object)[rows]),
-            cells.index.to_numpy()[rows],
-            table.decimal_comma,
-        )
-        for column in columns
-    ]
+    wanted = pd.DataFrame({"id": matches[kept]}).reset_index(names="sample")
+    pairs = wanted.merge(pd.DataFrame({"id": row_ids}).reset_index(names="row"), "left", "id")
+    rows = pairs["row"].fillna(ABSENT).to_numpy(np.int64)
+    texts = cells[list(columns)].to_numpy(object)[rows].T
+    texts[:, rows == ABSENT] = ""
+    numbers = cells.index.to_numpy()[rows]
+    joined = {
+        column: Column(table.name, table.header[column], text, numbers, table.decimal_comma)
+        for column, text in zip(columns, texts, strict=True)
+    }
+    return Joined(pairs["sample"].to_numpy(), joined, is_trial)
 
 
 def find_columns(table: SampleTable, names: Sequence[str], flag: str) -> dict[int, str]:
@@ -135,18 +159,27 @@ def _keys(ids: pd.DataFrame, separator: str) -> pd.Index:
     return pd.Index(ids["FID"].to_numpy(object) + separator + ids["IID"].to_numpy(object))
 
 
-def _check_near_misses(samples: pd.DataFrame, ids: pd.DataFrame, table: SampleTable) -> None:
-    """A spreadsheet that turns 007 into 7 would otherwise cost those samples without a word."""
-    spellings = {_loosely(iid): iid for iid in set(samples["IID"]) - set(ids["IID"])}
-    for row, iid in ids["IID"][~ids["IID"].isin(samples["IID"])].items():
-        if _loosely(iid) in spellings:
-            logger.warning(
-                "Row %d of %s has the ID %s, and the genotypes have %s. IDs are text, so these are "
-                "two samples; respell the ID if they are one.",
-                *(row, table.name, iid, spellings[_loosely(iid)]),
-            )
-            return
+def check_near_misses(samples: pd.DataFrame, ids: pd.DataFrame, rows: Indices, origin: str) -> None:
+    """A program that turns 007 into 7, or B-73 into b73, must not cost those samples silently."""
+    unmatched = np.delete(ids["IID"].to_numpy(object), rows[rows != ABSENT])
+    lacking = samples["IID"].to_numpy(object)[rows == ABSENT]
+    if not len(unmatched):
+        return
+    spellings = {_loosely(iid): iid for iid in lacking}
+    alike = [(iid, spellings.get(_loosely(iid), iid)) for iid in unmatched]
+    examples = [f"{theirs} for {ours}" for theirs, ours in alike if theirs != ours]
+    message = (
+        f"{len(examples):,} IDs in {origin} differ from the genotypes' only in letter case, "
+        f"punctuation or leading zeros: {some_of(examples)}. IDs are text, so these do not match. "
+        "Respell them, or delete their rows if they are other samples."
+    )
+    if len(examples) > MOST_NEAR_MISSES:
+        raise InputError(message)
+    if examples:
+        logger.warning(message)
 
 
 def _loosely(iid: str) -> str:
-    return iid.casefold().lstrip("0").removesuffix(".0")
+    """R also puts an X before a name that starts with a digit."""
+    plain = re.sub(r"^x(?=\d)|(?<!\d)0+(?=\d)", "", iid.casefold().removesuffix(".0"))
+    return re.sub(r"[\W_]", "", plain)

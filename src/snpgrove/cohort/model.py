@@ -19,6 +19,16 @@ class Factor:
 
 
 @dataclass(frozen=True)
+class Repeats:
+    """The measurements behind a trait's values, where a line may have several."""
+
+    lines: Indices  # sorted; each measurement's line, among the cohort's samples
+    values: Floats  # less the covariates' effects within lines
+    covariates: list[Term]  # with a value for each measurement
+    absorbed: list[str]  # the covariates that the trait's values are already free of
+
+
+@dataclass(frozen=True)
 class Trait:
     """One outcome. Its own arrays have a row for each entry of `samples`."""
 
@@ -38,6 +48,7 @@ class Trait:
     terms: list[Term]  # the covariates and predictors as read, over all of the cohort's samples
     weights: Floats  # each value's precision, with a mean of 1; more for a line measured more often
     factors: list[Factor]
+    repeats: Repeats | None = None
 
 
 @dataclass(frozen=True)
@@ -56,7 +67,11 @@ class Cohort:
     scanned: Indices  # the variants within --extract, --exclude and --chr
     structure_variants: Indices  # the variants that may infer ancestry
     traits: list[Trait]
+    skipped_traits: dict[str, str]  # why each cannot be analysed
     dropped_samples: pd.DataFrame  # FID, IID, REASON
+    # FID, IID and LINE of every sample that passes the filters. LINE is its row in `samples`, which
+    # samples with the same genotype share.
+    entries: pd.DataFrame
 
 
 def ledger(samples: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:

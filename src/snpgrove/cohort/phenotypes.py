@@ -1,142 +1,203 @@
 """Each trait with its own samples and covariates, so that none depends on its companions."""
 
 import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from snpgrove.cohort.covariates import (
+    REDUNDANT,
     Design,
-    Term,
     covariate_design,
-    independent_columns,
     predictor_design,
-    read_term,
 )
 from snpgrove.cohort.genome import some_of
-from snpgrove.cohort.join import column_names, find_columns, joined_columns
-from snpgrove.cohort.model import Trait, ledger
+from snpgrove.cohort.measurements import Measurements
+from snpgrove.cohort.model import Cohort, Factor, Repeats, Trait, ledger
+from snpgrove.cohort.repeats.group_effects import fit_within
+from snpgrove.cohort.repeats.line_values import (
+    LineValues,
+    Measured,
+    as_measured,
+    level_numbers,
+    line_values,
+    precisions,
+)
 from snpgrove.cohort.traits import Outcome, file_stems, read_outcomes
 from snpgrove.errors import InputError
-from snpgrove.numerics.arrays import Floats, Mask, standardised
-from snpgrove.options import Options
-from snpgrove.tables.cells import Column
-from snpgrove.tables.sample_tables import SampleTable, open_table
+from snpgrove.numerics.arrays import Floats, Indices, standardised
 
 logger = logging.getLogger(__name__)
 
-FAM_TRAIT = "PHENO1"  # PLINK 2's name for it
-PEDIGREE_COLUMNS = ("PAT", "MAT", "SID")  # in a .psam; they are IDs, not covariates
 SPARE_SAMPLES = 3  # for the intercept, a variant and the residual
+USABLE, TIED = 0, 1  # the first reasons of `_Builder`
 
 
-def load_traits(options: Options, samples: pd.DataFrame, kept: Mask) -> list[Trait]:
-    """The traits over the kept ones of all genotyped samples."""
-    outcomes = [
-        outcome
-        for name, column in _trait_columns(options, samples, kept)
-        for outcome in read_outcomes(column, name, options.trait_type)
-    ]
-    names = [outcome.name for outcome in outcomes]
-    if twice := [name for name in names if names.count(name) > 1]:
+def add_traits(cohort: Cohort, measurements: Measurements, trait_type: str) -> Cohort:
+    """A trait that cannot be analysed is skipped, unless no other can be."""
+    skipped: dict[str, str] = {}
+    outcomes: list[Outcome] = []
+    for name, column in measurements.traits:
+        with _skipping(name, skipped):
+            outcomes += read_outcomes(column, name, trait_type)
+    names = Counter(outcome.name for outcome in outcomes)
+    if twice := [name for name, count in names.items() if count > 1]:
         raise InputError(f"Two traits or classes are named {twice[0]}. Rename one column.")
     stems = file_stems(list({*names, *(outcome.parent for outcome in outcomes if outcome.parent)}))
-    covariates, predictors = _terms(options, samples, kept)
-    analysed = samples[kept].reset_index(drop=True)
-    return [_trait(outcome, covariates, predictors, analysed, stems) for outcome in outcomes]
+    lines = cohort.entries["LINE"].to_numpy()[measurements.samples]
+    builder = _Builder(measurements, lines, cohort.samples, stems)
+    traits = []
+    for outcome in outcomes:
+        with _skipping(outcome.name, skipped):
+            traits.append(builder.trait(outcome))
+    if not traits:
+        raise InputError(next(iter(skipped.values())))
+    for name, reason in skipped.items():
+        logger.warning("Skipped the trait %s. %s", name, reason)
+    return replace(cohort, traits=traits, skipped_traits=skipped)
 
 
-def _trait_columns(options: Options, samples: pd.DataFrame, kept: Mask) -> list[tuple[str, Column]]:
-    if options.pheno is None:
-        if [name.upper() for name in options.pheno_name] not in ([], [FAM_TRAIT]):
-            raise InputError("--pheno-name chooses columns of a table. Give it with --pheno.")
-        cells = samples["PHENO"].to_numpy(object)[kept]
-        origin = "the genotypes' sample file"
-        return [(FAM_TRAIT, Column(origin, FAM_TRAIT, cells, np.flatnonzero(kept) + 1))]
-    table = _open(options.pheno, samples, "--pheno", "PHENO")
-    if not options.pheno_name and len(table.value_columns) > 1:
-        raise InputError(
-            f"{table.name} has several traits: {column_names(table)}. Choose with --pheno-name."
+@contextmanager
+def _skipping(name: str, skipped: dict[str, str]) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        skipped[name] = str(error)
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """What traits with the same usable rows have in common."""
+
+    design: Design
+    correlations: Floats  # of the design's columns
+    predictors: Design
+    dropped: pd.DataFrame
+
+
+class _Builder:
+    """Makes traits from outcomes. Thousands of them may share one frame."""
+
+    def __init__(
+        self, found: Measurements, lines: Indices, samples: pd.DataFrame, stems: dict[str, str]
+    ) -> None:
+        self.found, self.lines, self.samples, self.stems = found, lines, samples, stems
+        self.frames: dict[tuple[object, ...], _Frame] = {}
+        terms = [*found.covariates, *found.predictors]
+        self.reasons = np.array(
+            [
+                "",
+                "a status on which its measurements are evenly split",
+                *(f"no value for the covariate {term.name}" for term in terms),
+                "no value for the trait",
+            ],
+            object,
         )
-    names = options.pheno_name or [table.header[table.value_columns[0]]]
-    found = find_columns(table, names, "--pheno-name")
-    return list(zip(found.values(), joined_columns(table, list(found), samples, kept), strict=True))
+        self.faults = np.zeros(len(lines), np.int32)  # each row's reason, whatever the trait
+        for number, term in reversed(list(enumerate(terms, TIED + 1))):
+            self.faults[term.missing] = number
 
-
-def _open(value: object, samples: pd.DataFrame, flag: str, stem: str) -> SampleTable:
-    table = open_table(value, samples, flag, stem)
-    if not table.value_columns:
-        raise InputError(
-            f"{table.name} needs a column of sample IDs and at least one of values, separated by "
-            "tabs, spaces, commas or semicolons, but has only one or the other."
+    def trait(self, outcome: Outcome) -> Trait:
+        row_faults = np.where(np.isnan(outcome.values), len(self.reasons) - 1, self.faults)
+        faults = np.full(len(self.samples), len(self.reasons))
+        np.minimum.at(faults, self.lines, row_faults)
+        rows = np.flatnonzero(row_faults == USABLE)
+        _check_values(outcome, outcome.values[rows])
+        by_line = self._by_line(outcome, rows)
+        faults[(faults == USABLE) & np.isnan(by_line.values)] = TIED
+        self._log_faults(outcome, faults)
+        present = np.flatnonzero(faults == USABLE)
+        values = by_line.values[present]
+        _check_values(outcome, values)
+        key = np.packbits(row_faults == USABLE).tobytes(), faults.tobytes(), *by_line.absorbed
+        if key not in self.frames:
+            self.frames[key] = self._frame(outcome, by_line, faults)
+        frame = self.frames[key]
+        _check_design(outcome, values, frame)
+        _log_trait(outcome, values, frame.design)
+        weights, factors = _noise_terms(outcome, by_line, present, frame.design)
+        return Trait(
+            name=outcome.name,
+            parent=outcome.parent,
+            file_stem=self.stems[outcome.name],
+            parent_stem=self.stems[outcome.parent] if outcome.parent else None,
+            binary=outcome.case_label is not None,
+            case_label=outcome.case_label,
+            samples=present,
+            values=values,
+            covariates=frame.design.matrix,
+            covariate_names=frame.design.names,
+            predictors=frame.predictors.matrix,
+            predictor_names=frame.predictors.names,
+            dropped_samples=frame.dropped,
+            terms=[*by_line.covariates, *by_line.predictors],
+            weights=weights,
+            factors=factors,
+            repeats=_repeats(outcome, by_line),
         )
-    return table
+
+    def _by_line(self, outcome: Outcome, rows: Indices) -> LineValues:
+        measured = Measured(
+            self.lines, outcome.values, self.found.covariates, self.found.predictors
+        )
+        if len(self.lines) == len(self.samples):
+            return as_measured(measured, rows)
+        binary = outcome.case_label is not None
+        return line_values(measured.take(rows), len(self.samples), binary=binary)
+
+    def _frame(self, outcome: Outcome, by_line: LineValues, faults: Indices) -> _Frame:
+        present = np.flatnonzero(faults == USABLE)
+        design = covariate_design(by_line.fixed, present, outcome.name)
+        return _Frame(
+            design,
+            design.matrix.T @ design.matrix / len(present),
+            predictor_design(by_line.predictors, present, outcome.name),
+            ledger(self.samples, pd.Series(self.reasons[faults])),
+        )
+
+    def _log_faults(self, outcome: Outcome, faults: Indices) -> None:
+        counts = np.bincount(faults, minlength=len(self.reasons))
+        for fault in np.flatnonzero(counts[TIED:]) + TIED:
+            left_out = f"left out {counts[fault]} samples with {self.reasons[fault]}"
+            logger.info("%s: %s.", outcome.name, left_out)
 
 
-def _terms(options: Options, samples: pd.DataFrame, kept: Mask) -> tuple[list[Term], list[Term]]:
-    """Covariates and predictors. Without --covar, named ones come from --pheno, as in PLINK 2."""
-    if options.covar is not None:
-        table = _open(options.covar, samples, "--covar", "COVAR")
-    elif not (options.covar_name or options.cat_covar or options.predictor):
-        return [], []
-    elif options.pheno is not None:
-        table = _open(options.pheno, samples, "--pheno", "PHENO")
+def _noise_terms(
+    outcome: Outcome, by_line: LineValues, present: Indices, design: Design
+) -> tuple[Floats, list[Factor]]:
+    """The weights and the factors."""
+    weights: Floats = np.ones(len(present))
+    if by_line.errors is None and not by_line.random:
+        return weights, []
+    levels = [level_numbers(term, present) for term in by_line.random]
+    fit = fit_within(by_line.values[present], np.zeros_like(present), design.matrix, levels)
+    if by_line.errors is not None:
+        weights = precisions(by_line.errors[present], fit.noise)
+    factors = [
+        Factor(term.name, numbers, float(ratio))
+        for term, numbers, ratio in zip(by_line.random, levels, fit.ratios, strict=True)
+    ]
+    for factor in factors:
+        logger.info(
+            "%s: %s has random effects, with %.2g times the variance of the noise.",
+            *(outcome.name, factor.name, factor.ratio),
+        )
+    return weights, factors
+
+
+def _repeats(outcome: Outcome, by_line: LineValues) -> Repeats | None:
+    if (rows := by_line.adjusted) is None:
+        return None
+    if outcome.case_label is not None:
+        how = "the status of most of them; --trait-type quantitative would give the share of cases"
     else:
-        raise InputError("--covar-name, --cat-covar and --predictor need a table. Give --covar.")
-    names = list(options.covar_name)
-    if not names and options.covar is not None:
-        every = (table.header[column] for column in table.value_columns)
-        names = [name for name in every if name not in PEDIGREE_COLUMNS]
-    categorical = find_columns(table, options.cat_covar, "--cat-covar")
-    predictors = find_columns(table, options.predictor, "--predictor")
-    wanted = sorted(find_columns(table, names, "--covar-name") | categorical | predictors)
-    terms = {
-        number: read_term(column, categorical=number in categorical)
-        for number, column in zip(wanted, joined_columns(table, wanted, samples, kept), strict=True)
-    }
-    adjusted = [term for number, term in terms.items() if number not in predictors]
-    return adjusted, [terms[number] for number in predictors]
-
-
-def _trait(
-    outcome: Outcome,
-    covariates: list[Term],
-    predictors: list[Term],
-    samples: pd.DataFrame,
-    stems: dict[str, str],
-) -> Trait:
-    reasons = pd.Series("", index=samples.index)
-    for term in reversed([*covariates, *predictors]):
-        reasons[term.missing] = f"no value for the covariate {term.name}"
-    reasons[np.isnan(outcome.values)] = "no value for the trait"
-    dropped = ledger(samples, reasons)
-    for reason, count in dropped["REASON"].value_counts().items():
-        logger.info("%s: left out %d samples with %s.", outcome.name, count, reason)
-    present = np.flatnonzero(reasons == "")
-    values = outcome.values[present]
-    _check_values(outcome, values)
-    design = covariate_design(covariates, present, outcome.name)
-    _check_design(outcome, values, design)
-    extra = predictor_design(predictors, present, outcome.name)
-    _log_trait(outcome, values, design)
-    return Trait(
-        name=outcome.name,
-        parent=outcome.parent,
-        file_stem=stems[outcome.name],
-        parent_stem=stems[outcome.parent] if outcome.parent else None,
-        binary=outcome.case_label is not None,
-        case_label=outcome.case_label,
-        samples=present,
-        values=values,
-        covariates=design.matrix,
-        covariate_names=design.names,
-        predictors=extra.matrix,
-        predictor_names=extra.names,
-        dropped_samples=dropped,
-        terms=[*covariates, *predictors],
-        weights=np.ones(len(present)),
-        factors=[],
-    )
+        how = "their mean" + f" given {some_of(by_line.absorbed)}" * bool(by_line.absorbed)
+    logger.info("%s: %d measurements. Each line has %s.", outcome.name, len(rows.lines), how)
+    return Repeats(rows.lines, rows.values, rows.covariates, by_line.absorbed)
 
 
 def _check_values(outcome: Outcome, values: Floats) -> None:
@@ -152,14 +213,15 @@ def _check_values(outcome: Outcome, values: Floats) -> None:
         )
 
 
-def _check_design(outcome: Outcome, values: Floats, design: Design) -> None:
+def _check_design(outcome: Outcome, values: Floats, frame: _Frame) -> None:
+    design = frame.design
     if len(values) < len(design.names) + SPARE_SAMPLES:
         raise InputError(
             f"{outcome.name} has {len(values):,} samples, too few for {len(design.names):,} "
             "columns of covariates. Choose fewer with --covar-name."
         )
-    together = np.column_stack([design.matrix, standardised(values)])
-    if not independent_columns(together)[-1]:
+    shared = standardised(values) @ design.matrix / len(values)
+    if 1 - shared @ np.linalg.solve(frame.correlations, shared) <= REDUNDANT:
         raise InputError(
             f"The covariates ({some_of(design.term_names, 20)}) explain {outcome.name} wholly. "
             "If the trait is among them, choose the others with --covar-name."

@@ -20,6 +20,8 @@ CASE_WORDS = re.compile(
 CONTROL_WORDS = re.compile(
     r"controls?|ctrl|unaff(ected)?|n|no|false|neg(ative)?|absent|healthy|normal|no[nt]?[-_ ].*"
 )
+RARE_CODE = 0.1  # of the samples
+MOST_CODES = 3  # such as for 'does not know', 'will not say' and 'was not asked'
 LONGEST_STEM = 100  # bytes; file systems allow 255 for the whole name
 
 
@@ -80,6 +82,8 @@ def _numeric(column: Column, name: str, trait_type: str) -> Outcome:
     if levels == [0, 1, 2] and trait_type == "binary":
         logger.info("%s: read 0 as missing for %d samples.", name, np.sum(values == 0))
         values, levels = np.where(values == 0, np.nan, values), [1, 2]
+    if trait_type == "auto":
+        _check_third_code(column, values, levels)
     labels = [f"{level:g}" for level in levels[: MOST_TRAIT_CLASSES + 1]]
     _check_varies(column, labels)
     if trait_type == "quantitative" or (trait_type == "auto" and levels not in ([0, 1], [1, 2])):
@@ -87,6 +91,26 @@ def _numeric(column: Column, name: str, trait_type: str) -> Outcome:
     if len(levels) > 2:
         raise _not_binary(column, labels)
     return Outcome(name, (values - levels[0]) / (levels[1] - levels[0]), labels[1], labels[0])
+
+
+def _check_third_code(column: Column, values: Floats, levels: list[float]) -> None:
+    """A code for "no answer" must not turn a binary trait into a quantitative one."""
+    if not 2 < len(levels) <= 2 + MOST_CODES:
+        return
+    shares = {level: np.sum(values == level) / np.sum(~np.isnan(values)) for level in levels}
+    low = 0 if 0 in levels else 1
+    codes = [level for level in levels if not low <= level <= low + 1]
+    is_status = {low, low + 1} == {*levels} - {*codes} and low + 2 not in codes
+    is_apart = is_status and codes != [low - 1] and sum(shares[code] for code in codes) < 0.5
+    if not is_apart:
+        codes = [min(levels[0], levels[-1], key=shares.__getitem__)]
+    if is_apart or (len(levels) == 3 and shares[codes[0]] < RARE_CODE):
+        usual = " and ".join(f"{level:g}" for level in levels if level not in codes)
+        raise InputError(
+            f"{column.place(np.isin(values, codes))}, and most other rows hold {usual}. Write NA "
+            f"for {some_of([f'{code:g}' for code in codes])} if it means a missing value, or give "
+            "--trait-type quantitative or categorical."
+        )
 
 
 def _two_words(name: str, codes: Indices, labels: list[str]) -> Outcome:

@@ -14,14 +14,20 @@ SAMPLE_NAMES = (
     *("iid", "id2", "individualid", "sampleid", "sample", "id", "eid", "taxa", "samplename"),
     *("subjectid", "participantid", "individual", "subject", "accession"),
 )
+# These name the IDs of a trial, but elsewhere may be a covariate.
+LINE_NAMES = (
+    *("line", "lineid", "genotype", "geno", "gen", "gid", "entry"),
+    *("variety", "cultivar", "hybrid", "clone", "strain"),
+)
+FEWEST_TRIAL_LINES = 10  # in a table's first rows
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
 
 
 def names_ids(cells: list[str]) -> bool:
-    return any(_plain(cell) in SAMPLE_NAMES for cell in cells)
+    return any(plain_name(cell) in SAMPLE_NAMES for cell in cells)
 
 
 def first_row(rows: list[list[str]], width: int, known: set[str]) -> int:
@@ -48,7 +54,7 @@ def first_row(rows: list[list[str]], width: int, known: set[str]) -> int:
 
 
 def _is_sample(cells: list[str], known: set[str]) -> bool:
-    return not known.isdisjoint(cells[:2]) and "iid" not in map(_plain, cells)
+    return not known.isdisjoint(cells[:2]) and "iid" not in map(plain_name, cells)
 
 
 def _only_names(rows: list[list[str]], at: int) -> bool:
@@ -84,7 +90,7 @@ def id_columns(
     name: str, header: list[str], body: list[list[str]], known: set[str]
 ) -> tuple[int | None, int]:
     """The columns of FID, if there is one, and of IID."""
-    names = [_plain(heading) for heading in header]
+    names = [plain_name(heading) for heading in header]
     fid = next((names.index(heading) for heading in FAMILY_NAMES if heading in names), None)
     if "iid" in names:
         return fid, names.index("iid")
@@ -110,10 +116,28 @@ def _column_of_ids(
         for column in reversed(distinct)
         if _matches(body, column, known) > (0 if column <= first else len(body) / 2)
     }
-    if len(fitting) > 1:
-        numbers = " and ".join(str(column + 1) for column in sorted(fitting.values()))
+    found = sorted(fitting.values())
+    if not set(found) & set(texts):
+        found = sorted({*found, *_repeated_ids(header, columns, known, len(found))})
+    if len(found) > 1:
+        numbers = " and ".join(str(column + 1) for column in found)
         raise InputError(f"Columns {numbers} of {name} could each hold sample IDs. Name one IID.")
-    return next(iter(fitting.values()), first if named is None else named)
+    return next(iter(found), first if named is None else named)
+
+
+def _repeated_ids(
+    header: list[str], columns: list[tuple[str, ...]], known: set[str], n_rivals: int
+) -> list[int]:
+    """Columns that name genotyped lines again and again, as in a trial. Blocks are numbers too."""
+    repeated = [
+        column
+        for column, cells in enumerate(columns)
+        if len(set(cells)) < len(cells) and not known.isdisjoint(cells)
+    ]
+    if named := [column for column in repeated if plain_name(header[column]) in LINE_NAMES]:
+        # Beside a column of distinct IDs, a few lines are a covariate.
+        return [at for at in named if not n_rivals or len(set(columns[at])) > FEWEST_TRIAL_LINES]
+    return [at for at in repeated if not all(map(is_number, known.intersection(columns[at])))]
 
 
 def unnamed_id_columns(body: list[list[str]], known: set[str]) -> tuple[int | None, int]:

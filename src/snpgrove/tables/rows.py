@@ -107,7 +107,9 @@ def _workbook_rows(path: Path) -> Iterator[Row]:
             reading(path),
             closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book,
         ):
-            for line, values in enumerate(book.worksheets[0].values, 1):
+            sheet = book.worksheets[0]
+            sheet.reset_dimensions()  # some programs state a size that the sheet does not have
+            for line, values in enumerate(sheet.values, 1):
                 yield line, ["" if value is None else str(value).strip() for value in values]
     except (zipfile.BadZipFile, KeyError, SyntaxError) as error:
         raise InputError(f"{path} is not an Excel workbook ({error}). Save it again.") from None

@@ -12,8 +12,16 @@ import pandas as pd
 
 from snpgrove.errors import InputError
 from snpgrove.files.reading import existing, is_path
-from snpgrove.tables.cells import has_decimal_commas, is_number
-from snpgrove.tables.headers import first_row, id_columns, is_header, names_ids, unnamed_id_columns
+from snpgrove.tables.cells import PLINK_NO_CATEGORY, has_decimal_commas, is_number
+from snpgrove.tables.headers import (
+    LINE_NAMES,
+    first_row,
+    id_columns,
+    is_header,
+    names_ids,
+    plain_name,
+    unnamed_id_columns,
+)
 from snpgrove.tables.rows import PREVIEW_ROWS, Row, Sheet, open_sheet, usual_width
 
 NO_FAMILY = "0"  # as PLINK 2 has it
@@ -69,9 +77,12 @@ def _file_table(path: Path, known: set[str], stem: str) -> SampleTable:
     if not preview:
         raise InputError(f"{path} is empty. It needs a column of sample IDs and one of values.")
     rows = [cells for _, cells in preview]
+    if sheet.separator is None:  # a workbook's rows end at their last cell
+        longest = max(map(len, rows))
+        rows = [cells + [""] * (longest - len(cells)) for cells in rows]
     width = usual_width(list(map(len, rows)))
     start = first_row(rows, width, known)
-    line, first = preview[start]
+    line, first = preview[start][0], rows[start]
     body = [cells for cells in rows[start + 1 :] if len(cells) == width]
     if is_header([first, *body], known):
         # R's write.table gives the row names no heading.
@@ -83,6 +94,8 @@ def _file_table(path: Path, known: set[str], stem: str) -> SampleTable:
         fid, iid = unnamed_id_columns([first, *body], known)
         header = [""] * (iid + 1) + [f"{stem}{number}" for number in range(1, width - iid)]
     read = partial(_read_sheet, sheet, line, header, iid)
+    if first[0] in ("#FID", "#IID"):
+        read = partial(_read_plink_table, read, {fid, iid})
     return SampleTable(str(path), header, fid, iid, read, has_decimal_commas(body, sheet.separator))
 
 
@@ -95,6 +108,13 @@ def _read_sheet(
         lines.append(line)
         chosen += map(cells.__getitem__, columns)
     return pd.DataFrame(np.array(chosen, object).reshape(-1, len(columns)), lines, columns, object)
+
+
+def _read_plink_table(
+    read: Callable[[list[int]], pd.DataFrame], ids: set[int | None], columns: list[int]
+) -> pd.DataFrame:
+    cells = read(columns)
+    return cells.mask((cells == PLINK_NO_CATEGORY) & [column not in ids for column in columns], "")
 
 
 def _even_rows(sheet: Sheet, start: int, header: list[str], iid: int) -> Iterator[Row]:
@@ -136,10 +156,13 @@ def _has_id_column(frame: pd.DataFrame, known: set[str]) -> bool:
     if frame.shape[1] == 1 or not pd.api.types.is_integer_dtype(frame.index) or frame.index.name:
         return False
     head = frame.head(PREVIEW_ROWS)
-    for _, column in head.items():
+    for name, column in head.items():
         cells = set(_as_text(column))
         is_text = not any(map(is_number, cells))
         if len(cells) == len(head) and (is_text or len(cells & known) > len(head) / 2):
+            return True
+        is_long = plain_name(str(name)) in LINE_NAMES and len(frame) > len(known)
+        if (is_text or is_long) and cells & known:  # the lines of a trial
             return True
     return False
 

@@ -10,6 +10,7 @@ import pandas as pd
 from snpgrove.ancestry.inference import Ancestry
 from snpgrove.association.inflation import tail_inflation
 from snpgrove.cohort.model import Cohort
+from snpgrove.cohort.repeats.merging import copy_groups
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.null.choices import choices_record
 from snpgrove.options import Options
@@ -31,6 +32,8 @@ def run_record(
         "options": _plain(vars(options)),
         "inputs": inputs,
         "samples": cohort.source.n_samples,
+        "repeated_genotypes": copy_groups(cohort),
+        "skipped_traits": dict(cohort.skipped_traits),
         "variants": {"read": cohort.source.n_variants, "scanned": len(cohort.scanned)},
         "ancestry": {
             "markers": len(ancestry.markers),
@@ -54,6 +57,9 @@ def trait_record(
         "samples": len(trait.samples),
         "cases": int(trait.values.sum()) if trait.binary else None,
         "covariates": list(trait.covariate_names),
+        "measurements": len(trait.samples if trait.repeats is None else trait.repeats.lines),
+        "absorbed_covariates": [] if trait.repeats is None else list(trait.repeats.absorbed),
+        "random_covariates": {factor.name: factor.ratio for factor in trait.factors},
         **choices_record(null.choices),
         "explained": background.explained,
         "cofactors": cohort.variants["ID"].iloc[background.model.loci].tolist(),

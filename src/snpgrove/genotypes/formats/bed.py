@@ -1,5 +1,6 @@
 """PLINK 1 .bed, .bim and .fam, read in place."""
 
+import logging
 from pathlib import Path
 
 import pandas as pd
@@ -9,6 +10,8 @@ from snpgrove.files.reading import check_width, read_fields, reading
 from snpgrove.genotypes.labels import sample_frame, variant_frame
 from snpgrove.genotypes.packed import BED_MAGIC, PackedSource
 from snpgrove.genotypes.source import Genotypes
+
+logger = logging.getLogger(__name__)
 
 SAMPLE_MAJOR_MAGIC = b"\x6c\x1b\x00"
 
@@ -40,6 +43,11 @@ def read_fam(path: Path) -> pd.DataFrame:
     fields = read_fields(path)
     # GEMMA keeps further traits after the sixth column.
     check_width(path, fields.iloc[:, :6], (5, 6), "FID, IID, father, mother, sex and trait")
+    if fields.shape[1] > 6:
+        logger.warning(
+            f"{path} has {fields.shape[1] - 5} traits, of which only the first is read. "
+            "To analyse the others, give them in a table with --pheno."
+        )
     return sample_frame(fields[1], fields[0], fields[4], fields.get(5, "NA"))
 
 

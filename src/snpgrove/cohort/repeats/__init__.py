@@ -1,0 +1,1 @@
+"""Lines that were measured several times: in a trial, or as samples with the same genotype."""
