@@ -1,6 +1,8 @@
 """Time the tree engine beside its peers, on one thread. docs/speed.md gives the method."""
 
 import argparse
+import os
+import sys
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,6 +15,11 @@ from validation.markdown import markdown
 SIZES = (2_235, 3_000), (10_000, 20_000)
 HERITABILITY = 0.85
 UNBINNED = "scikit-learn", "ranger"
+AVX2_ALONE = {
+    "NUMBA_CPU_NAME": "haswell",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 @dataclass(frozen=True)
@@ -95,8 +102,15 @@ def main():
             const=size,
             help=f"time the {name} size (default: both)",
         )
-    sizes = parser.parse_args().sizes or range(len(SIZES))
-    wanted = {peer for work in WORKS for peer in work.trees}
+    known = sorted({peer for work in WORKS for peer in work.trees})
+    parser.add_argument("--peers", nargs="+", choices=known, default=known)
+    parser.add_argument(
+        "--avx2", action="store_true", help="keep snpgrove, but not its peers, from AVX-512"
+    )
+    arguments = parser.parse_args()
+    if arguments.avx2 and not AVX2_ALONE.items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | AVX2_ALONE)  # read only at import
+    sizes, wanted = arguments.sizes or range(len(SIZES)), set(arguments.peers)
     peers = set(filter(is_installed, wanted))
     if peers != wanted:
         print(f"Not installed, so left out: {', '.join(sorted(wanted - peers))}\n")

@@ -16,7 +16,7 @@ from snpgrove.trees.forest import ForestSettings, fit_forest
 from snpgrove.trees.layout import NODE, as_features
 from snpgrove.trees.splits import bit_search, byte_search
 from snpgrove.trees.splits.bit_table import bit_table
-from snpgrove.trees.splits.counting import BLOCK, list_rows, sum_block
+from snpgrove.trees.splits.counting import BLOCK, COUNTED, HEAVY, list_rows, sum_block
 from snpgrove.trees.splits.scoring import Totals
 from validation.markdown import markdown
 
@@ -53,9 +53,9 @@ def _read(words, times):
 
 @njit
 def _add_rows(table, rows, values):
-    list_rows(table.lists, 0, rows, values, SAMPLES)
+    list_rows(table.lists, rows, values, np.empty(0), SAMPLES)
     for _ in range(REPEATS):
-        sum_block(table.bits[0], table.lists, 0, 0, BLOCK, table.tallies[0, 0])
+        sum_block(table.bits[0], table.lists, 0, BLOCK, table.tallies[0], 0, False)
 
 
 @njit
@@ -63,7 +63,7 @@ def _add_packed(table, rows, packed):
     best = 0.0
     for first in range(REPEATS):
         totals = Totals(0, SMALL, SMALL, 1)
-        best += bit_search._best_packed(table.bits, rows, packed, first % 2, 2 * BLOCK, totals)[0]
+        best += bit_search._best_packed(table, rows, packed, first % 2, 2 * BLOCK, totals)[0]
     return best
 
 
@@ -91,7 +91,7 @@ def measurements(cycle, cached_byte, memory_byte):
     few, packed = rows[:: BAG // SMALL][:SMALL].copy(), (values << 16) + 257
 
     taken = seconds(_add_rows, table, rows, values)
-    taken /= REPEATS * table.lists.bounds[1, table.lists.powers[1]]
+    taken /= REPEATS * (table.lists.bounds[HEAVY, 0] - table.lists.bounds[COUNTED, 0])
     yield "Carry-save adding", "row × 512 splits", taken, 64 * cached_byte, "L2 bandwidth"
     taken = seconds(_add_packed, table, few, packed) / (REPEATS * SMALL * 2 * BLOCK / 16)
     yield "Masked adding", "row × 16 splits", taken, cycle / 2, "mask loads"

@@ -40,6 +40,15 @@ def test_many_edges_are_searched_rightly(max_bins):
         assert np.array_equal(codes, np.searchsorted(own, row))
 
 
+@pytest.mark.parametrize("kind", [np.int8, np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(3, 2), (16, 16), (70, 33), (131, 19), (5, 50)])
+def test_the_order_in_memory_changes_nothing(shape, kind):
+    by_sample = np.random.default_rng(0).integers(-9, 9, shape).astype(kind)
+    for values in by_sample.T, by_sample[::-1, ::2].T:
+        expected = np.array([np.unique(row, return_inverse=True)[1] for row in values])
+        assert np.array_equal(bin_columns(values, 20).codes, expected)
+
+
 def test_quantile_bins_are_equally_full():
     values = np.random.default_rng(0).exponential(size=(2, 800)).astype(np.float32)
     assert np.array_equal(np.bincount(bin_columns(values, 8).codes[0]), [100] * 8)

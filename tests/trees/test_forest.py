@@ -41,6 +41,12 @@ def test_every_split_is_the_best_and_every_leaf_is_final(bins, exact, min_leaf_s
             assert naive.step_gains(*here, min_leaf_size).max() < 0
 
 
+def test_small_nodes_stop_searching_only_at_the_best_split():
+    binned, outcome = naive.cohort(3, samples=60, features=400)
+    nodes, _, copies, _ = one_tree(binned, outcome, min_node_size=1)
+    assert naive.shortfalls(nodes, binned.codes, outcome[None], copies, 1).max() < ROUNDING_Z
+
+
 @pytest.mark.parametrize("bins", [3, 255])
 @pytest.mark.parametrize("kind", ["cauchy", "outlier", "tiny", "offset"])
 def test_rounding_is_safe_for_awkward_outcomes(bins, kind):

@@ -1,4 +1,4 @@
-"""The kernels compiled for a processor with no wide vectors must grow the same trees."""
+"""The kernels compiled for a processor with narrower vectors must grow the same trees."""
 
 import os
 import subprocess

@@ -3,10 +3,13 @@
 They are generic LLVM vectors, so one source compiles to AVX-512, AVX2, NEON or plain scalars.
 Offsets count elements from an array's start whatever its shape, and are not checked: arrays
 that are read by the vector need room past their end, which `padded` gives.
+
+Combine flags only in vectors of NATIVE lanes: without AVX-512, LLVM packs longer ones into bytes
+and unpacks them again.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from math import prod
 from typing import Any
 
@@ -23,6 +26,7 @@ from snpgrove.numerics.arrays import Array
 Lanes = Any  # in annotations: a vector, which exists only inside kernels
 WIDE = 64  # lanes; four AVX-512 registers of 32-bit numbers keep the adders busy
 CACHE_LINE = 64
+TILE_BYTES = 16  # in a row of a tile: every processor interleaves so many in one instruction
 _FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
 NATIVE = 16 if "+avx512f" in _FEATURES else 8 if "+avx2" in _FEATURES else 4  # floats in a register
 leading_zeros: Any = numbers.leading_zeros
@@ -60,6 +64,15 @@ class _VectorModel(models.PrimitiveModel):
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
     mask = ir.Constant(ir.VectorType(_INDEX, len(picks)), picks)
     return builder.shuffle_vector(first, second, mask)
+
+
+def _joined(builder: Any, parts: list[Any]) -> Any:
+    """Vectors of one type end to end. Their number is a power of two."""
+    while len(parts) > 1:
+        picks = list(range(2 * parts[0].type.count))
+        pairs = zip(parts[::2], parts[1::2], strict=True)
+        parts = [_shuffle(builder, low, high, picks) for low, high in pairs]
+    return parts[0]
 
 
 def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
@@ -146,6 +159,40 @@ def store(typing: Any, array: Any, offset: Any, vector: Any) -> Any:
 
 
 @_instruction
+def transpose_tile(typing: Any, source: Any, row: Any, column: Any, target: Any) -> Any:
+    """Copy the square at this corner of a C-ordered matrix to its place in the transpose."""
+    side = 8 * TILE_BYTES // source.dtype.bitwidth
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(_Vector(source.dtype, side))
+        corner = [
+            context.cast(builder, arguments[at], signature.args[at], types.intp) for at in (1, 2)
+        ]
+
+        def lines(at: int, first: Any, start: Any) -> Iterator[Any]:
+            matrix = context.make_array(signature.args[at])(context, builder, arguments[at])
+            length = builder.extract_value(matrix.shape, 1)
+            for line in range(side):
+                offset = builder.add(
+                    builder.mul(builder.add(first, first.type(line)), length), start
+                )
+                yield builder.bitcast(builder.gep(matrix.data, [offset]), kind.as_pointer())
+
+        vectors = [builder.load(line, align=1) for line in lines(0, *corner)]
+        zipped = [lane + half for lane in range(side) for half in (0, side)]
+        for _ in range(side.bit_length() - 1):
+            vectors = [
+                _shuffle(builder, vectors[line], vectors[line + side // 2], picks)
+                for line in range(side // 2)
+                for picks in (zipped[:side], zipped[side:])
+            ]
+        for vector, line in zip(vectors, lines(3, *corner[::-1]), strict=True):
+            builder.store(vector, line, align=1)
+
+    return types.none(source, row, column, target), lower
+
+
+@_instruction
 def prefetch(typing: Any, array: Any, offset: Any) -> Any:
     """Start to fetch this element into the second-level cache. Any offset is harmless."""
 
@@ -158,21 +205,40 @@ def prefetch(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @_instruction
-def load_flags(typing: Any, array: Any, offset: Any) -> Any:
-    """The WIDE bits from this element on, as true and false."""
+def add_where_set(typing: Any, sums: Any, value: Any, array: Any, offset: Any) -> Any:
+    """Add a number to WIDE int32 sums, each only if its bit is set, counting from this element."""
+    register = _Vector(types.int32, NATIVE)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        # Sixteen at a time, which AVX-512 loads straight into a mask register.
-        pointer = _pointer(context, builder, signature, arguments, ir.IntType(16))
-        words = [builder.load(builder.gep(pointer, [_INDEX(at)])) for at in range(WIDE // 16)]
-        parts = [builder.bitcast(word, ir.VectorType(ir.IntType(1), 16)) for word in words]
-        while len(parts) > 1:
-            picks = list(range(2 * parts[0].type.count))
-            pairs = zip(parts[::2], parts[1::2], strict=True)
-            parts = [_shuffle(builder, low, high, picks) for low, high in pairs]
-        return parts[0]
+        place = types.none(array, offset), arguments[2:]
+        octets = _pointer(context, builder, *place, ir.IntType(8))
+        values = _as_vector(context, builder, arguments[1], value, register)
+        parts = []
+        for first in range(0, WIDE, NATIVE):
+            part = _shuffle(builder, arguments[0], arguments[0], list(range(first, first + NATIVE)))
+            pointer = builder.gep(octets, [_INDEX(first // 8)])
+            parts.append(_add_in_register(context, builder, part, values, pointer, first % 8))
+        return _joined(builder, parts)
 
-    return _Vector(types.boolean, WIDE)(array, offset), lower
+    return sums(sums, value, array, offset), lower
+
+
+def _add_in_register(
+    context: Any, builder: Any, sums: Any, values: Any, pointer: Any, first_bit: int
+) -> Any:
+    """Only AVX-512 loads bits as flags. Elsewhere LLVM would do it bit by bit, ten times slower."""
+    if "+avx512f" in _FEATURES:
+        word = builder.load(builder.bitcast(pointer, ir.IntType(NATIVE).as_pointer()))
+        flags = builder.bitcast(word, ir.VectorType(ir.IntType(1), NATIVE))
+        return builder.select(flags, builder.add(sums, values), sums)
+    # Four bytes where one would do, since the load itself then copies them to every lane.
+    word = builder.load(builder.bitcast(pointer, _INDEX.as_pointer()), align=1)
+    words = _as_vector(context, builder, word, types.int32, _Vector(types.int32, NATIVE))
+    bits = builder.and_(words, sums.type([1 << first_bit + lane for lane in range(NATIVE)]))
+    if "+avx2" in _FEATURES:  # one instruction for the two below
+        return builder.add(sums, _call(builder, "llvm.x86.avx2.psign.d", sums.type, [values, bits]))
+    zeros = sums.type(None)
+    return builder.add(sums, builder.select(builder.icmp_signed("!=", bits, zeros), values, zeros))
 
 
 @_instruction

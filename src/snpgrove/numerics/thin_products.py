@@ -43,20 +43,22 @@ def _add_products(left: Floats, right: Floats, products: Floats) -> None:
             a, b, c, d = _four_from(left, row)
             for column in range(0, len(right), 3):
                 x, y, z, _ = _four_from(right, column)
-                first = second = third = zeros, zeros, zeros, zeros
+                first = second = third = fourth = zeros, zeros, zeros
                 for at in range(start, min(start + STRETCH, whole), NATIVE):
+                    # 12 sums, these three and one more fill the 16 registers of AVX2.
                     values = (
-                        load(left, a * length + at, NATIVE),
-                        load(left, b * length + at, NATIVE),
-                        load(left, c * length + at, NATIVE),
-                        load(left, d * length + at, NATIVE),
+                        load(right, x * length + at, NATIVE),
+                        load(right, y * length + at, NATIVE),
+                        load(right, z * length + at, NATIVE),
                     )
-                    first = _add_scaled(first, values, load(right, x * length + at, NATIVE))
-                    second = _add_scaled(second, values, load(right, y * length + at, NATIVE))
-                    third = _add_scaled(third, values, load(right, z * length + at, NATIVE))
+                    first = _add_three(first, values, load(left, a * length + at, NATIVE))
+                    second = _add_three(second, values, load(left, b * length + at, NATIVE))
+                    third = _add_three(third, values, load(left, c * length + at, NATIVE))
+                    fourth = _add_three(fourth, values, load(left, d * length + at, NATIVE))
                 _keep(products, row, column, first)
-                _keep(products, row, column + 1, second)
-                _keep(products, row, column + 2, third)
+                _keep(products, row + 1, column, second)
+                _keep(products, row + 2, column, third)
+                _keep(products, row + 3, column, fourth)
     for row in range(len(left)):
         for column in range(len(right)):
             for at in range(whole, length):
@@ -81,7 +83,7 @@ def _add_combinations(target: Floats, weights: Floats, rows: Floats) -> None:
                 )
                 for term in range(len(rows)):
                     factors = weights[a, term], weights[b, term], weights[c, term], weights[d, term]
-                    sums = _add_scaled(sums, factors, load(rows, term * length + at, PAIR))
+                    sums = _add_four(sums, factors, load(rows, term * length + at, PAIR))
                 for place in range(4):
                     store(target, places[place] * length + at, sums[place])
     for row in range(len(target)):
@@ -97,16 +99,21 @@ def _four_from(rows: Floats, first: int) -> tuple[int, int, int, int]:
 
 
 @routine
-def _add_scaled(sums: Lanes, factors: Lanes, vector: Lanes) -> Lanes:
+def _add_three(sums: Lanes, factors: Lanes, vector: Lanes) -> Lanes:
     return (
         multiply_add(factors[0], vector, sums[0]),
         multiply_add(factors[1], vector, sums[1]),
         multiply_add(factors[2], vector, sums[2]),
-        multiply_add(factors[3], vector, sums[3]),
     )
 
 
 @routine
+def _add_four(sums: Lanes, factors: Lanes, vector: Lanes) -> Lanes:
+    first, second, third = _add_three(sums, factors, vector)
+    return first, second, third, multiply_add(factors[3], vector, sums[3])
+
+
+@routine
 def _keep(products: Floats, row: int, column: int, sums: Lanes) -> None:
-    for place in range(min(4, len(products) - row) if column < products.shape[1] else 0):
-        products[row + place, column] += total(sums[place])
+    for place in range(min(3, products.shape[1] - column) if row < len(products) else 0):
+        products[row, column + place] += total(sums[place])

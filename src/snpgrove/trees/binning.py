@@ -8,12 +8,13 @@ import numpy as np
 from snpgrove.execution.runner import Runner
 from snpgrove.numerics.arrays import Array, Floats, Indices
 from snpgrove.numerics.jit import kernel, routine
-from snpgrove.numerics.lanes import as_bits, load, trailing_zeros
+from snpgrove.numerics.lanes import TILE_BYTES, as_bits, load, trailing_zeros, transpose_tile
 
 ONE_THREAD = Runner()
 MAX_BINS = 255
 BLOCK_VALUES = 1 << 18  # binned at a time
 FEWEST_BLOCK_FEATURES = 64  # fills a cache line of an int8 array of (samples, features)
+BAND = 64  # samples transposed together, so that whole cache lines are written
 MOST_SWEEPS = 32  # up to this many edges, a vector pass for each beats a search
 SIDE = 16  # of a square that holds a feature's edges, followed by the last of each row
 GAPS_IN_RANGE = 8  # a wide gap is an eighth of the range, outliers aside
@@ -59,7 +60,12 @@ def encode(values: Array, edges: Floats) -> Array:
     """The codes of new (features, samples) values, by the edges of an earlier binning."""
     codes = np.empty(values.shape, np.uint8)
     for part in _blocks(values):
-        _encode(_in_rows(values[part]).astype(np.float32), edges[part], _square(), codes[part])
+        _encode(
+            _in_rows(values[part]).astype(np.float32, copy=False),
+            edges[part],
+            _square(),
+            codes[part],
+        )
     return codes
 
 
@@ -105,7 +111,25 @@ def _square() -> Floats:
 
 def _in_rows(block: Array) -> Array:
     """A C-ordered copy. Columns of a wide array are gathered first, to transpose in the cache."""
-    return np.ascontiguousarray(block.copy(order="K"))
+    gathered = block.astype(np.int8 if block.dtype == np.int8 else np.float32, order="K")
+    if gathered.flags.c_contiguous:
+        return gathered
+    rows = np.empty(block.shape, gathered.dtype)
+    _transpose(gathered.T, TILE_BYTES // gathered.itemsize, rows)
+    return rows
+
+
+@kernel
+def _transpose(source: Array, side: int, target: Array) -> None:
+    height, width = source.shape
+    tiled_height, tiled_width = height - height % side, width - width % side
+    for band in range(0, tiled_height, BAND):
+        for column in range(0, tiled_width, side):
+            for row in range(band, min(band + BAND, tiled_height), side):
+                transpose_tile(source, row, column, target)
+    for row in range(height):
+        for column in range(tiled_width if row < tiled_height else 0, width):
+            target[column, row] = source[row, column]
 
 
 @kernel
@@ -177,14 +201,24 @@ def _place_edges(
         sizes[feature] = size
         start = 0
         for code in range(size):
-            end, total = ends[code], 0.0
-            for place in range(start, end):
-                total += row[place]
-            means[feature, code] = total / (end - start)
+            end = ends[code]
+            means[feature, code] = _sum(row[start:end]) / (end - start)
             if end < len(row):
                 middle = np.float32(0.5 * row[end - 1] + 0.5 * row[end])
                 edges[feature, code] = middle if middle < row[end] else row[end - 1]
             start = end
+
+
+@routine
+def _sum(values: Array) -> float:
+    """In four strands, so that an addition does not wait for the one before."""
+    first = second = third = fourth = 0.0
+    for four in range(len(values) // 4):
+        first, second = first + values[4 * four], second + values[4 * four + 1]
+        third, fourth = third + values[4 * four + 2], fourth + values[4 * four + 3]
+    for value in values[len(values) // 4 * 4 :]:
+        first += value
+    return first + second + third + fourth
 
 
 @routine

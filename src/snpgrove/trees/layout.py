@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from snpgrove.numerics.arrays import Array, Floats, Indices
+from snpgrove.numerics.lanes import padded
 from snpgrove.trees.binning import Binned
 
 NONE = -1  # in a node's feature or left child
@@ -27,6 +28,7 @@ NODE = np.dtype(
     ],
     align=True,
 )
+_NODE_BYTES = np.dtype((np.void, NODE.itemsize))  # NumPy copies records field by field
 
 
 class Features(NamedTuple):
@@ -57,6 +59,7 @@ class Rules(NamedTuple):
     max_leaves: int
     min_gain: float
     slopes: bool
+    min_leaf_weight: float = 0.0  # only the exact search heeds it
 
 
 class Work(NamedTuple):
@@ -91,7 +94,7 @@ def new_work(features: Features, outputs: int, random: np.random.Generator) -> W
         order=np.arange(count, dtype=np.int32),
         residuals=np.empty((outputs, samples)),
         masses=np.empty(samples),
-        rounded=np.empty(samples, np.int32),
+        rounded=padded((samples,), np.int32),
         spare=np.empty(samples + 1, np.int32),
         pending=np.empty(samples + 1, np.int32),
         histogram=np.zeros((outputs, 256, 4)),
@@ -119,7 +122,7 @@ class Trees:
     def joined(groups: "list[Trees]") -> "Trees":
         sizes = np.concatenate([[0], *(np.diff(group.starts) for group in groups)])
         return Trees(
-            np.concatenate([group.nodes for group in groups]),
+            np.concatenate([group.nodes.view(_NODE_BYTES) for group in groups]).view(NODE),
             np.concatenate([group.values for group in groups]),
             np.cumsum(sizes),
         )

@@ -7,13 +7,15 @@ import numpy as np
 from snpgrove.numerics.arrays import Array
 from snpgrove.numerics.jit import routine
 from snpgrove.numerics.lanes import (
+    NATIVE,
     WIDE,
+    add_where_set,
     as_bits,
     lane_numbers,
     load,
-    load_flags,
     prefetch,
     repeat,
+    store,
     trailing_zeros,
     where,
 )
@@ -21,7 +23,7 @@ from snpgrove.trees.chance import random_below
 from snpgrove.trees.layout import NONE, Features, Rules, Sample, Work
 from snpgrove.trees.splits.bit_table import BitTable
 from snpgrove.trees.splits.counting import BLOCK, WORDS, list_rows, sum_block
-from snpgrove.trees.splits.exact import COUNT, SUM, WEIGHT, best_of_feature
+from snpgrove.trees.splits.exact import COUNT, best_of_feature
 from snpgrove.trees.splits.scoring import (
     MEAN_STEPS,
     NO_GAIN,
@@ -29,12 +31,12 @@ from snpgrove.trees.splits.scoring import (
     TIED,
     Totals,
     first_of_best,
+    gain_ceiling,
     pack_rows,
     packed_gains,
     round_residuals,
     score_tally,
     tallied_line_gain,
-    within,
 )
 
 ROOT, SMALLER_CHILD, OTHER = 0, 1, 2  # places in BitTable.tallies
@@ -67,7 +69,7 @@ def search_window(
     totals = Totals(0, int(node.weight), len(rows), rules.min_leaf_size)
     if totals.weight <= PACKED_WEIGHT:
         scale = pack_rows(work, len(rows), node.spread)
-        gain, column = _best_packed(table.bits, rows, work.rounded, start, stop, totals)
+        gain, column = _best_packed(table, rows, work.rounded, start, stop, totals)
     else:
         scale = MEAN_STEPS * len(rows) / node.spread
         round_residuals(work, len(rows), scale)
@@ -122,10 +124,11 @@ def _choose(table: BitTable, column: int, gain: float, node: Any) -> None:
 
 @routine
 def _best_packed(
-    bits: Array, rows: Array, packed: Array, start: int, stop: int, totals: Totals
+    table: BitTable, rows: Array, packed: Array, start: int, stop: int, totals: Totals
 ) -> tuple[float, int]:
     """One masked addition for each row and column. The shuffle makes the first of a tie fair."""
-    best, columns = repeat(NO_GAIN, WIDE), repeat(np.int32(0), WIDE)
+    bits, ceiling = table.bits, gain_ceiling(packed, len(rows), totals)
+    best, columns = repeat(NO_GAIN, NATIVE), repeat(np.int32(0), NATIVE)
     for first in range(start - start % WIDE, stop, WIDE):
         offset = first // BLOCK * bits.shape[1] * WORDS + first % BLOCK // 32
         if first % BLOCK == 0 and first + BLOCK < stop:
@@ -133,15 +136,19 @@ def _best_packed(
                 prefetch(bits, offset + WORDS * (bits.shape[1] + row))
         sums = repeat(np.int32(0), WIDE)
         for place in range(len(rows)):
-            flags = load_flags(bits, offset + WORDS * rows[place])
-            sums = where(flags, sums + packed[place], sums)
-        gains = packed_gains(sums, totals)
-        better = (gains > best) & within(first, start, stop)
-        best = where(better, gains, best)
-        columns = where(better, lane_numbers(WIDE) + first, columns)
-        if len(rows) == 2 and as_bits(better):  # all splits of two rows are alike
+            sums = add_where_set(sums, packed[place], bits, offset + WORDS * rows[place])
+        if first < start:  # a column with no rows has no gain
+            sums = where(lane_numbers(WIDE) >= start - first, sums, 0)
+        if first + WIDE > stop:
+            sums = where(stop - first > lane_numbers(WIDE), sums, 0)
+        store(table.sums, 0, sums)
+        for lane in range(0, WIDE, NATIVE):
+            gains = packed_gains(load(table.sums, lane, NATIVE), totals)
+            columns = where(gains > best, repeat(np.int32(first + lane), NATIVE), columns)
+            best = where(gains > best, gains, best)
+        if as_bits(best >= ceiling):
             break
-    return first_of_best(best, columns)
+    return first_of_best(best, columns + lane_numbers(NATIVE))
 
 
 @routine
@@ -150,18 +157,12 @@ def _tally(
 ) -> None:
     """Sum `work.rounded` and the weights for these columns, and the rows if they are needed."""
     weighted = totals.rows < totals.weight
-    quantities = 1 + (COUNT if weighted and totals.min_leaf_size > 1 else WEIGHT)
-    for quantity in range(quantities):
-        if quantity != SUM:
-            for place in range(len(rows)):
-                work.rounded[place] = work.masses[place] if weighted and quantity == WEIGHT else 1
-        list_rows(table.lists, quantity, rows, work.rounded, table.bits.shape[1] - 1)
+    weights, counts = work.masses[: len(rows) * weighted], weighted and totals.min_leaf_size > 1
+    list_rows(table.lists, rows, work.rounded, weights, table.bits.shape[1] - 1)
     for block in range(start // BLOCK, (stop + BLOCK - 1) // BLOCK):
         first = block * BLOCK
         low, high = max(start - first, 0), min(stop - first, BLOCK)
-        # The weights go first: they read the block in order, which memory serves fastest.
-        for quantity in range(quantities - 1, -1, -1):
-            sum_block(table.bits[block], table.lists, quantity, low, high, tally[quantity, first:])
+        sum_block(table.bits[block], table.lists, low, high, tally, first, counts)
 
 
 @routine
@@ -197,8 +198,8 @@ def _best_tallied(
     """The best gain and its column. Features that tie have equal chances."""
     best = score_tally(tally, table.factors, start, stop, totals, table.gains)
     chosen, last, ties = NONE, NONE, 0
-    for first in range(start - start % WIDE, stop if best >= 0 else 0, WIDE):
-        found = as_bits(load(table.gains, first, WIDE) >= best * TIED)
+    for first in range(start - start % NATIVE, stop if best >= 0 else 0, NATIVE):
+        found = as_bits(load(table.gains, first, NATIVE) >= best * TIED)
         while found:
             column = first + trailing_zeros(found)
             found &= found - 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from snpgrove.numerics.arrays import Array, Indices
 from snpgrove.numerics.jit import kernel
-from snpgrove.numerics.lanes import padded
+from snpgrove.numerics.lanes import WIDE, padded
 from snpgrove.trees.layout import Features
 from snpgrove.trees.splits.counting import BLOCK, WORDS, Lists, new_lists
 
@@ -24,6 +24,7 @@ class BitTable(NamedTuple):
     lists: Lists
     tallies: Array  # (3, 3, columns) int32: of the root, of its smaller child, of any other node
     gains: Array  # (columns,) float32 scratch
+    sums: Array  # (WIDE,) int32 scratch
 
 
 def suits_bits(features: Features) -> bool:
@@ -43,8 +44,8 @@ def bit_table(features: Features, order: Indices) -> BitTable:
     factors = padded((blocks * BLOCK,), np.float32)
     factors[: len(slots)] = features.factors[order[slots]]
     tallies = padded((3, 3, blocks * BLOCK), np.int32)
-    gains = padded((blocks * BLOCK,), np.float32)
-    return BitTable(bits, order, firsts, slots, factors, new_lists(samples), tallies, gains)
+    gains, sums = padded((blocks * BLOCK,), np.float32), padded((WIDE,), np.int32)
+    return BitTable(bits, order, firsts, slots, factors, new_lists(samples), tallies, gains, sums)
 
 
 @kernel

@@ -107,8 +107,9 @@ def _compare_pairs(
                 above = repeat(load(tile, place * SIDE_BY_SIDE, SIDE_BY_SIDE), WIDE) > cuts
                 sums = where(above, sums + packed[place], sums)
             gains = packed_gains(sums, totals)
-            better = (gains >= 0) & (gains * scaling > best) & (len(group) > lanes)
-            best = where(better, gains * scaling, best)
+            gains = where(len(group) > lanes, where(gains >= 0, gains * scaling, NO_GAIN), NO_GAIN)
+            better = gains > best
+            best = where(better, gains, best)
             labels = where(better, (lanes + first) * 256 + cuts, labels)
         if len(rows) == 2 and first_of_best(best, labels)[0] >= 0:
             break

@@ -12,7 +12,7 @@ import numpy as np
 from snpgrove.numerics.arrays import Array
 from snpgrove.numerics.jit import routine
 from snpgrove.numerics.lanes import (
-    WIDE,
+    NATIVE,
     Lanes,
     as_floats,
     lane_numbers,
@@ -28,6 +28,7 @@ from snpgrove.trees.splits.exact import COUNT, ROUNDING, SUM, WEIGHT
 MEAN_STEPS = 64  # the mean size of a large node's rounded residuals
 PACKED_STEPS = 30_000  # the summed size of a small node's, to fit 16 bits
 PACKED_WEIGHT = 255  # the most weight, and so rows, that fits 8 bits
+FEW_ROWS = 16  # some candidate often splits so few as well as they can be split
 TIED = 1 - 1e-5  # gains this near the best differ by float32 rounding alone
 NO_GAIN = np.float32(-1)
 
@@ -75,6 +76,22 @@ def packed_gains(packed: Lanes, totals: Totals) -> Lanes:
 
 
 @routine
+def gain_ceiling(packed: Array, count: int, totals: Totals) -> float:
+    """The most that any split of these packed rows can gain: the best cut of their residuals.
+
+    A search that reaches it can stop. With many rows none does, and it is not worked out.
+    """
+    if count > FEW_ROWS:
+        return np.inf
+    rows, above = load(packed, 0, FEW_ROWS), repeat(np.int32(0), FEW_ROWS)
+    for row in packed[:count]:
+        is_above = (rows & 255) * (row >> 16) > (rows >> 16) * (row & 255)
+        above = where(is_above, above + row, above)
+    gains = packed_gains(above, Totals(0, totals.weight, count, 1))
+    return largest(where(gains > 0, gains, 0))
+
+
+@routine
 def _leaves_fit(counts: Lanes, totals: Totals) -> Lanes:
     return (counts >= totals.min_leaf_size) & (totals.rows - totals.min_leaf_size >= counts)
 
@@ -91,26 +108,22 @@ def score_tally(
     tally: Array, factors: Array, start: int, stop: int, totals: Totals, gains: Array
 ) -> float:
     """Write these columns' gains over the node's weight, and return the largest."""
-    best, mean = repeat(NO_GAIN, WIDE), totals.sum / totals.weight
+    best, mean = repeat(NO_GAIN, NATIVE), totals.sum / totals.weight
     counts = tally[COUNT if totals.min_leaf_size > 1 and totals.rows < totals.weight else WEIGHT]
     if totals.min_leaf_size == 1:
         totals = Totals(totals.sum, totals.weight, totals.weight, 1)
-    for first in range(start - start % WIDE, stop, WIDE):
-        above = load(tally[WEIGHT], first, WIDE)
-        sums = as_floats(load(tally[SUM], first, WIDE)) - as_floats(above) * mean
+    for first in range(start - start % NATIVE, stop, NATIVE):
+        above = load(tally[WEIGHT], first, NATIVE)
+        sums = as_floats(load(tally[SUM], first, NATIVE)) - as_floats(above) * mean
         gain = sums * sums / (as_floats(above) * as_floats(totals.weight - above))
-        valid = _leaves_fit(load(counts, first, WIDE), totals) & within(first, start, stop)
-        gain = where(valid, gain * load(factors, first, WIDE), NO_GAIN)
+        valid = _leaves_fit(load(counts, first, NATIVE), totals)
+        gain = where(valid, gain * load(factors, first, NATIVE), NO_GAIN)
+        if first < start or first + NATIVE > stop:
+            columns = lane_numbers(NATIVE) + first
+            gain = where((columns >= start) & (stop > columns), gain, NO_GAIN)
         store(gains, first, gain)
         best = where(gain > best, gain, best)
     return largest(best)
-
-
-@routine
-def within(first: int, start: int, stop: int) -> Lanes:
-    """Which of the WIDE columns from `first` on lie from `start` to before `stop`."""
-    columns = lane_numbers(WIDE) + first
-    return (columns >= start) & (stop > columns)
 
 
 @routine
