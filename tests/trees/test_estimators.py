@@ -1,6 +1,12 @@
 import numpy as np
 import pytest
-from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from snpgrove import (
@@ -99,6 +105,103 @@ def test_nan_stands_for_the_mean_and_negative_calls_are_numbers():
 def test_faulty_parameters_are_named(fault):
     with pytest.raises(InputError, match=f"{next(iter(fault))} is .* but must be"):
         ForestRegressor(**fault).fit(*calls_and_outcome())
+
+
+@pytest.mark.parametrize(("patience", "tol"), [(1, 0), (4, 1e-4), (10, 0.01)])
+@pytest.mark.parametrize("classes", [False, True])
+def test_boosting_stops_where_scikit_learn_does(classes, patience, tol):
+    calls, outcome = calls_and_outcome()
+    outcome = outcome > 1 if classes else outcome
+    weights = np.random.default_rng(0).uniform(0.5, 2, 600)
+    settings = {"n_iter_no_change": patience, "tol": tol, "validation_fraction": 0.25}
+    settings |= {"max_leaf_nodes": 3, "max_depth": None, "min_samples_leaf": 20, "random_state": 3}
+    ours, theirs = (
+        kind(n_estimators=400, **settings).fit(calls, outcome, weights)
+        for kind in (
+            (BoostingClassifier, GradientBoostingClassifier)
+            if classes
+            else (BoostingRegressor, GradientBoostingRegressor)
+        )
+    )
+    assert patience < ours.n_estimators_ == theirs.n_estimators_ < 400
+    scores = "decision_function" if classes else "predict"
+    assert np.allclose(getattr(ours, scores)(calls), getattr(theirs, scores)(calls))
+    assert np.allclose(ours.feature_importances_, theirs.feature_importances_)
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_leaves_keep_their_share_of_the_weight_as_in_scikit_learn(spread):
+    calls, outcome = calls_and_outcome()
+    weights = np.random.default_rng(0).lognormal(0, spread, 600)
+    settings = {"max_leaf_nodes": 3, "max_depth": None, "min_weight_fraction_leaf": 0.2}
+    ours = BoostingRegressor(5, **settings).fit(calls, outcome, weights)
+    theirs = GradientBoostingRegressor(n_estimators=5, **settings).fit(calls, outcome, weights)
+    assert ours.trees_[0].nodes["weight"].min() >= 0.2 * weights.sum()
+    assert np.allclose(ours.predict(calls), theirs.predict(calls))
+
+
+def test_each_class_stops_by_itself_on_any_number_of_threads():
+    calls, outcome = calls_and_outcome()
+    labels = np.digitize(outcome, [0.5, 2])
+    one, two = (
+        BoostingClassifier(500, n_iter_no_change=5, n_jobs=jobs, random_state=0).fit(calls, labels)
+        for jobs in (1, 2)
+    )
+    lengths = [len(trees) for trees in one.trees_]
+    assert min(lengths) < max(lengths) == one.n_estimators_ < 500
+    assert np.array_equal(one.predict_proba(calls), two.predict_proba(calls))
+
+
+def test_early_stopping_with_nothing_to_learn_or_to_hold_out():
+    calls, _ = calls_and_outcome()
+    flat = BoostingRegressor(n_iter_no_change=2).fit(calls, np.ones(600))
+    assert flat.n_estimators_ == 0
+    assert np.allclose(flat.predict(calls), 1)
+    with pytest.raises(InputError, match=r"cannot hold out 0\.1 of 600"):
+        BoostingClassifier(n_iter_no_change=2).fit(calls, np.arange(600) == 0)
+
+
+@pytest.mark.parametrize("wanted", ["balanced", {"case": 3}, {"case": 0.5, "control": 2}])
+def test_class_weights_in_boosting_are_sample_weights(wanted):
+    calls, outcome = calls_and_outcome()
+    labels = np.where(outcome > 2, "case", "control")
+    by_class = BoostingClassifier(10, class_weight=wanted, random_state=0).fit(calls, labels)
+    by_sample = BoostingClassifier(10, random_state=0)
+    by_sample.fit(calls, labels, compute_sample_weight(wanted, labels))
+    assert np.allclose(by_class.predict_proba(calls), by_sample.predict_proba(calls))
+
+
+def test_a_balanced_forest_favours_the_rare_class_as_scikit_learn_does():
+    calls, outcome = calls_and_outcome()
+    labels = outcome > np.quantile(outcome, 0.85)
+    plain, ours, theirs = (
+        kind(100, class_weight=wanted, random_state=0)
+        .fit(calls[:400], labels[:400])
+        .predict_proba(calls[400:])[:, 1]
+        .mean()
+        for kind, wanted in (
+            (ForestClassifier, None),
+            (ForestClassifier, "balanced"),
+            (RandomForestClassifier, "balanced"),
+        )
+    )
+    assert abs(ours - theirs) < (ours - plain) / 3
+
+
+@pytest.mark.parametrize("kind", [ForestClassifier, BoostingClassifier])
+def test_a_class_without_weight_is_never_predicted(kind):
+    calls, outcome = calls_and_outcome()
+    labels = np.digitize(outcome, [0.5, 2])
+    by_class = kind(10, class_weight={1: 0}).fit(calls, labels)
+    by_sample = kind(10, class_weight="balanced").fit(calls, labels, labels != 1)
+    assert set(by_class.predict(calls)) == set(by_sample.predict(calls)) == {0, 2}
+
+
+@pytest.mark.parametrize("wanted", ["even", {True: -1}, {"yes": 2}, {True: 0, False: 0}])
+def test_faulty_class_weights_are_refused(wanted):
+    calls, outcome = calls_and_outcome()
+    with pytest.raises(InputError, match="class_weight"):
+        ForestClassifier(class_weight=wanted).fit(calls, outcome > 1)
 
 
 def test_masked_calls_are_missing():

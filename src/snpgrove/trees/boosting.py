@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -43,6 +44,7 @@ class BoostingSettings:
     max_depth: int | None = None
     track_oob: bool = False  # compute oob_error, if the bag leaves samples out
     exact: bool = False  # search with unrounded residuals, as any weights but 1 need
+    min_leaf_share: float = 0.0  # of the weight that a bag has on average
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,15 @@ class BoostingFit:
     oob_error: float | None  # the first deviance less each tree's out-of-bag improvement
     trees: Trees | None  # their values are already shrunk
     baseline: float  # the score before any tree: the mean or the log odds
+
+
+@dataclass(frozen=True)
+class Boosting:
+    """A fit under way: trees are grown only as `groups` is read."""
+
+    baseline: float
+    first_error: float | None  # the deviance before any tree, if out-of-bag falls are tracked
+    groups: Iterator[tuple[Trees, float]]  # each with its fall in out-of-bag deviance
 
 
 def fit_boosting(
@@ -68,6 +79,24 @@ def fit_boosting(
 
     With `parts`, each of those sets of features is boosted by itself, and the fit holds the sums.
     """
+    boosting = start_boosting(binned, outcome, settings, seed, weights, entry_gains, parts)
+    groups, falls = zip(*boosting.groups, strict=True)
+    trees = Trees.joined(list(groups))
+    oob_error = None if boosting.first_error is None else boosting.first_error - sum(falls)
+    kept = trees if settings.keep_trees else None
+    gains = trees.gains(len(binned.sizes))
+    return BoostingFit(gains, len(trees), oob_error, kept, boosting.baseline)
+
+
+def start_boosting(
+    binned: Binned,
+    outcome: Array,
+    settings: BoostingSettings,
+    seed: int,
+    weights: Floats | None,
+    entry_gains: Floats | None = None,
+    parts: Sequence[Indices] | None = None,
+) -> Boosting:
     count, samples = binned.codes.shape
     truth = np.array(outcome, np.float64)
     weights = np.ones(samples) if weights is None else np.array(weights, np.float64)
@@ -75,21 +104,25 @@ def fit_boosting(
     sample = whole_sample(truth - mean, weights)
     features, model = as_features(binned), _first_model(truth, mean, settings)
     baseline = float(np.log(model.first_state)) if model.bernoulli else mean
-    rules = _rules(settings, count, model.bag_size)
+    rules = _rules(settings, count, model.bag_size, weights)
     work = new_work(features, 1, random_stream(seed, "boosting"))
     features = with_entry_gains(features, truth - mean, weights, rules, entry_gains)
     parts = [np.arange(count)] if parts is None else parts
-    grown = [
+    groups = (
         group
         for batch in _batches(parts)
         for group in _add_trees(features, sample, rules, work, model, batch, settings)
-    ]
-    trees, oob_error = Trees.joined([group for group, _ in grown]), None
-    if model.track_oob:
-        first = _first_deviance(truth, weights, baseline, model)
-        oob_error = len(parts) * first - sum(fall for _, fall in grown)
-    kept = trees if settings.keep_trees else None
-    return BoostingFit(trees.gains(count), len(trees), oob_error, kept, baseline)
+    )
+    if not model.track_oob:
+        return Boosting(baseline, None, groups)
+    first = mean_deviance(truth, weights, baseline, settings.loss)
+    return Boosting(baseline, len(parts) * first, groups)
+
+
+def mean_deviance(truth: Array, weights: Floats, scores: Floats | float, loss: str) -> float:
+    if loss == "bernoulli":
+        return 2 * float(np.average(np.logaddexp(0, scores) - truth * scores, weights=weights))
+    return float(np.average((truth - scores) ** 2, weights=weights))
 
 
 def _batches(parts: Sequence[Indices]) -> Iterator[list[Indices]]:
@@ -115,15 +148,17 @@ def _first_model(truth: Floats, mean: float, settings: BoostingSettings) -> Mode
     )
 
 
-def _rules(settings: BoostingSettings, features: int, bag_size: int) -> Rules:
+def _rules(settings: BoostingSettings, features: int, bag_size: int, weights: Floats) -> Rules:
+    least_weight = float(settings.min_leaf_share * bag_size * weights.mean())
     return Rules(
         mtry=features,
         min_node_size=int(settings.min_node_size),
-        min_leaf_size=int(settings.min_leaf_size),
+        min_leaf_size=max(int(settings.min_leaf_size), ceil(least_weight / weights.max())),
         max_depth=int(settings.max_depth or UNLIMITED),
         max_leaves=min(int(settings.splits) + 1, bag_size),
         min_gain=max(float(settings.min_gain), float(np.finfo(float).tiny)),
         slopes=bool(settings.slopes),
+        min_leaf_weight=least_weight,
     )
 
 
@@ -151,10 +186,3 @@ def _add_trees(
             search, features, sample, rules, work, model, parts, nodes, values, starts
         )
         yield Trees(nodes[: starts[grown]], values[: starts[grown]], starts[: grown + 1]), fall
-
-
-def _first_deviance(truth: Floats, weights: Floats, score: float, model: Model) -> float:
-    losses = (
-        2 * (np.logaddexp(0, score) - truth * score) if model.bernoulli else (truth - score) ** 2
-    )
-    return float(np.average(losses, weights=weights))

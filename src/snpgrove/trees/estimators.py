@@ -1,7 +1,7 @@
 """The tree engine as scikit-learn estimators. docs/estimators.md describes their parameters."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 from math import ceil, isqrt, log2
 from numbers import Integral
@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import expit, log_expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.model_selection import train_test_split
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -22,14 +23,25 @@ from snpgrove.numerics.arrays import Array, Floats
 from snpgrove.trees.binning import MAX_BINS, Binned, bin_columns, encode
 from snpgrove.trees.boosting import BoostingFit, BoostingSettings, fit_boosting
 from snpgrove.trees.descent import summed_predictions
-from snpgrove.trees.estimator_checks import check_parameters, checked_weights
+from snpgrove.trees.estimator_checks import check_parameters, checked_class_weights, checked_weights
 from snpgrove.trees.forest import ForestSettings, class_shares, fit_forest
+from snpgrove.trees.stopping import Stopping, boost_until_stalled
 
 _ARRAYS: dict[str, Any] = {"dtype": [np.float32, np.int8], "ensure_all_finite": "allow-nan"}
 
 
+@dataclass(repr=False, eq=False)
 class _Ensemble(BaseEstimator, ABC):
     """Checks and bins the input."""
+
+    n_estimators: int = 100
+    _: KW_ONLY
+    min_samples_split: float = 2
+    min_samples_leaf: float = 1
+    max_depth: int | None = None
+    max_bins: int = MAX_BINS
+    n_jobs: int | None = None
+    random_state: Any = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -46,6 +58,10 @@ class _Ensemble(BaseEstimator, ABC):
             self.classes_, y = np.unique(y, return_inverse=True)
             if len(self.classes_) == 1:
                 raise InputError("y has only one class, and a classifier needs two or more.")
+            self._class_weights = checked_class_weights(
+                self.class_weight, self.classes_, y, weights
+            )
+            weights = weights * (self._class_weights[y] > 0)
         jobs = self.n_jobs or 1
         runner = Runner(jobs if jobs > 0 else max(1, available_threads() + 1 + jobs))
         X = X if weights.all() else X[weights > 0]
@@ -97,33 +113,12 @@ def _filled(X: Array, means: Floats) -> Array:
     return np.where(np.isnan(X), means, X) if X.dtype != np.int8 and np.isnan(X.min()) else X
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class _Forest(_Ensemble):
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        max_features: float | str | None = "auto",
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        max_depth: int | None = None,
-        max_leaf_nodes: int | None = None,
-        max_bins: int = MAX_BINS,
-        importance: str = "gain",
-        oob_score: bool = False,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.max_features = max_features
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_depth = max_depth
-        self.max_leaf_nodes = max_leaf_nodes
-        self.max_bins = max_bins
-        self.importance = importance
-        self.oob_score = oob_score
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    max_features: float | str | None = "auto"
+    max_leaf_nodes: int | None = None
+    importance: str = "gain"
+    oob_score: bool = False
 
     def _mtry(self) -> int:
         share, features = self.max_features, self.n_features_in_
@@ -146,6 +141,9 @@ class _Forest(_Ensemble):
             count_copies=False,
             **self._tree_settings(len(y)),
         )
+        if classes and self.class_weight is not None:
+            # As weights within a tree they would do little, since full trees have pure leaves.
+            settings = replace(settings, class_chances=tuple(self._class_weights))
         grow = partial(
             fit_forest,
             binned,
@@ -189,8 +187,11 @@ class ForestRegressor(RegressorMixin, _Forest):
         return self._mean_leaves(X)[:, 0]
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class ForestClassifier(ClassifierMixin, _Forest):
     """A random forest for two or more classes, with scikit-learn's parameters."""
+
+    class_weight: dict[Any, float] | str | None = None
 
     def predict_proba(self, X: Any) -> Floats:
         return class_shares(self._mean_leaves(X))
@@ -200,61 +201,70 @@ class ForestClassifier(ClassifierMixin, _Forest):
         return self.classes_[best]
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class _Boosting(_Ensemble):
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        learning_rate: float = 0.1,
-        subsample: float = 1.0,
-        max_leaf_nodes: int | None = 8,
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        max_bins: int = MAX_BINS,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.learning_rate = learning_rate
-        self.subsample = subsample
-        self.max_leaf_nodes = max_leaf_nodes
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.max_bins = max_bins
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    learning_rate: float = 0.1
+    subsample: float = 1.0
+    max_leaf_nodes: int | None = 8
+    min_weight_fraction_leaf: float = 0.0
+    n_iter_no_change: int | None = None
+    validation_fraction: float = 0.1
+    tol: float = 1e-4
 
     def _fit_bins(
         self, binned: Binned, y: Array, weights: Floats, seed: int, runner: Runner
     ) -> Floats:
+        used = weights > 0
+        stopping, outcomes = self._stopping(y[used]), [y[used]]
         settings = BoostingSettings(
             shrinkage=self.learning_rate,
             splits=(self.max_leaf_nodes or len(y)) - 1,
             bag_fraction=self.subsample,
+            min_leaf_share=self.min_weight_fraction_leaf,
             loss="bernoulli" if is_classifier(self) else "gaussian",
-            **self._tree_settings(len(y)),
+            **self._tree_settings(len(stopping.training if stopping else y)),
         )
-        used = weights > 0
-        outcomes = [y[used]]
-        if is_classifier(self) and len(self.classes_) > 2:
-            outcomes = [y[used] == label for label in range(len(self.classes_))]
-        shared = binned, settings, seed, weights[used]
+        if is_classifier(self):
+            weights = weights * self._class_weights[y]
+            if len(self.classes_) > 2:
+                outcomes = [y[used] == label for label in range(len(self.classes_))]
+        shared = binned, settings, seed, weights[used], stopping
         fits = list(runner.map(_boost_outcome, shared, outcomes, label="Boosting"))
+        self.n_estimators_ = max(fit.n_trees for fit in fits)
         self.trees_ = [fit.trees for fit in fits if fit.trees is not None]
         self.baselines_ = np.array([fit.baseline for fit in fits])
         self.importances_ = np.sum([fit.importance for fit in fits], axis=0)
         return self.importances_
+
+    def _stopping(self, y: Array) -> Stopping | None:
+        if self.n_iter_no_change is None:
+            return None
+        try:
+            training, held_out = train_test_split(
+                np.arange(len(y)),
+                test_size=self.validation_fraction,
+                stratify=y if is_classifier(self) else None,
+                random_state=self.random_state,
+            )
+        except ValueError as error:
+            raise InputError(
+                f"Early stopping cannot hold out {self.validation_fraction} of {len(y)} samples. "
+                f"Change validation_fraction, or set n_iter_no_change to None. {error}"
+            ) from error
+        return Stopping(training, held_out, int(self.n_iter_no_change), self.tol)
 
     def _scores(self, X: Any) -> Floats:
         codes = self._codes(X)
         return self.baselines_ + np.hstack([summed_predictions(one, codes) for one in self.trees_])
 
 
-def _boost_outcome(shared: tuple[Binned, BoostingSettings, int, Floats], y: Array) -> BoostingFit:
-    binned, settings, seed, weights = shared
-    return fit_boosting(binned, y, settings, seed, weights=weights)
+def _boost_outcome(
+    shared: tuple[Binned, BoostingSettings, int, Floats, Stopping | None], y: Array
+) -> BoostingFit:
+    binned, settings, seed, weights, stopping = shared
+    if stopping is None:
+        return fit_boosting(binned, y, settings, seed, weights=weights)
+    return boost_until_stalled(binned, y, settings, seed, weights, stopping)
 
 
 class BoostingRegressor(RegressorMixin, _Boosting):
@@ -264,8 +274,11 @@ class BoostingRegressor(RegressorMixin, _Boosting):
         return self._scores(X)[:, 0]
 
 
+@dataclass(repr=False, eq=False, kw_only=True)
 class BoostingClassifier(ClassifierMixin, _Boosting):
     """Gradient boosting of log loss. With three or more classes, each is set against the rest."""
+
+    class_weight: dict[Any, float] | str | None = None
 
     def decision_function(self, X: Any) -> Floats:
         scores = self._scores(X)

@@ -50,6 +50,7 @@ class ForestSettings:
     max_leaves: int | None = None
     min_gain: float = 0.0
     class_weights: tuple[float, ...] | None = None  # the classes' priors
+    class_chances: tuple[float, ...] | None = None  # of a sample's being drawn, relative
     cutoffs: tuple[float, ...] | None = None  # the class is the largest vote share / cutoff
     importance: str = "gain"  # one of IMPORTANCES
     keep_trees: bool = False  # under sandri, feature f + features is the copy of f
@@ -131,9 +132,12 @@ def class_shares(values: Floats) -> Floats:
     return np.hstack([1 - values, values]) if values.shape[1] == 1 else values
 
 
-def draw_bootstraps(random: np.random.Generator, trees: int, samples: int) -> Indices:
+def draw_bootstraps(
+    random: np.random.Generator, trees: int, samples: int, chances: Floats | None = None
+) -> Indices:
     """(trees, samples): how often each sample is drawn for each tree."""
-    draws = random.integers(samples, size=(trees, samples))
+    shares = None if chances is None else chances / chances.sum()
+    draws = random.choice(samples, (trees, samples), p=shares)
     return np.array([np.bincount(row, minlength=samples) for row in draws], np.int32)
 
 
@@ -167,7 +171,9 @@ def _out_of_bag(job: _Job, totals: Sums) -> tuple[float, Floats]:
 def _fit_batch(job: _Job, batch: range) -> tuple[Sums, Trees | None]:
     random = random_stream(job.seed, "forest", batch.start)
     features, samples = job.features, len(job.truth)
-    copies = draw_bootstraps(random, len(batch), samples)
+    by_class = job.settings.class_chances
+    chances = None if by_class is None else np.take(by_class, job.truth.astype(np.intp))
+    copies = draw_bootstraps(random, len(batch), samples, chances)
     if job.settings.importance == "sandri":
         features = correlated.with_permuted_copies(features, random)
     trees = _grow_batch(job, features, copies, random)

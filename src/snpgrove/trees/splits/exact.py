@@ -45,13 +45,13 @@ def best_of_feature(
     line = -1.0
     if rules.slopes and node.depth == 0:
         line = line_gain(histogram[0, :size], features.means[feature], node.weight)
-    step, cut = _best_step(histogram, size, len(rows), node.weight, rules.min_leaf_size)
+    step, cut = _best_step(histogram, size, len(rows), node.weight, rules)
     return (line, LINE) if line > step * (1 + ROUNDING) else (step, cut)
 
 
 @routine
 def _best_step(
-    histogram: Array, size: int, rows: int, weight: float, min_leaf_size: int
+    histogram: Array, size: int, rows: int, weight: float, rules: Rules
 ) -> tuple[float, int]:
     best, cut = -1.0, NONE
     left = count = 0.0
@@ -65,7 +65,9 @@ def _best_step(
             if code > 0:  # the first cell gathers the sums so far
                 histogram[output, 0, SUM] += histogram[output, code, SUM]
             squares += histogram[output, 0, SUM] ** 2
-        if min(count, rows - count) >= min_leaf_size and weight - left > ROUNDING * weight:
+        is_heavy = min(left, weight - left) >= rules.min_leaf_weight
+        is_large = min(count, rows - count) >= rules.min_leaf_size
+        if is_heavy and is_large and weight - left > ROUNDING * weight:
             gain = squares * weight / (left * (weight - left))
             if gain > best:
                 best, cut = gain, code
