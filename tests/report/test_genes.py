@@ -32,6 +32,16 @@ SAME_GENES = {
         ("chr1", "exon", 100, 120, 'gene_id "G1"; gene_name "A%3B1";'),
         ("chr1", "exon", 500, 900, 'gene_id "B";'),
     ),
+    "so.gff3": features(
+        ("1", "SO:0000704", 100, 200, "ID=g1;Name=A%3B1"), ("1", "SO:0001263", 500, 900, "ID=B")
+    ),
+    "bare.gtf": features(
+        ("1", "gene", 100, 200, "A%3B1"),
+        ("1", "CDS", 100, 120, 'transcript_id "t1"; gene_id "A%3B1";'),
+        ("1", "gene", 500, 900, "B"),
+    ),
+    "csv": 'Gene name,Strand,Chr,Start,End\n"A;1",+,1,100,200\nB,-,1,500,900\n',
+    "headed.bed": "#chrom\tstart\tend\tname\n1\t99\t200\tA;1\n1\t499\t900\tB\n",
     "bed": "track name=genes\r\nchr1\t99\t200\tA;1\r\n\r\nchr1\t499\t900\tB\r\n",
     "spaces.bed": "1 99 200 A;1\n1 499 900 B",
     "wide.bed": "1\t99\t200\tA;1\t0\t+\t99\t200\t0\n1\t499\t900\tB\t0\t-\t499\t900\t0\n",
@@ -69,7 +79,8 @@ def test_the_nearest_gene_matches_a_plain_search():
     [
         ("", "holds no gene"),
         (features(("1", "repeat", 1, 5, "ID=r")), "holds no gene"),
-        ("chrom\tstart\tend\tname\n", "Line 1 .* start, end where"),
+        ("chrom\tstart\tend\tname\n", "holds no gene"),
+        ("chrom\tfirst\tlast\tname\n", "Line 1 .* first, last where"),
         ("1\t5\t9\tA\n1\t9\t5\tB\n", "Line 2 .* 9, 5 where"),
         ("1\t5\t9\tA\n1\t9", "Line 2"),
         (features(("1", "gene", "1e3", 5000, "ID=r")), "Line 1 .* 1e3"),

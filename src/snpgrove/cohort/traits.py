@@ -15,7 +15,7 @@ from snpgrove.tables.cells import Column
 logger = logging.getLogger(__name__)
 
 CASE_WORDS = re.compile(
-    r"cases?|aff(ected)?|y(es)?|true|pos(itive)?|present|diseased?|patient|sick"
+    r"cases?|aff(ected)?|y(es)?|true|pos(itive)?|present|diseased?|patient|sick|\+"
 )
 CONTROL_WORDS = re.compile(
     r"controls?|ctrl|unaff(ected)?|n|no|false|neg(ative)?|absent|healthy|normal|no[nt]?[-_ ].*"

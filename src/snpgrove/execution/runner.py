@@ -65,6 +65,12 @@ class Runner:
         """Sent to a worker, it becomes what it is inside any task: serial."""
         return Runner, ()
 
+    def unsaved(self) -> "Runner":
+        """The same workers without checkpoints, for work whose stages may repeat others' names."""
+        runner = Runner()
+        vars(runner).update(vars(self), _checkpoints=None)
+        return runner
+
     def reserve(self, *, held_bytes: int, task_bytes: int) -> None:
         """Keep memory for what the run will come to hold, and count every task as this large.
 

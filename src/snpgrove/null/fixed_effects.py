@@ -52,7 +52,8 @@ def with_testable_traits(cohort: Cohort, ancestry: Ancestry, markers: Markers) -
     for fault in filter(None, faults):
         logger.warning(f"Skipped a trait. {fault}")
     kept = [trait for trait, fault in zip(cohort.traits, faults, strict=True) if not fault]
-    return replace(cohort, traits=kept)
+    skipped = {t.name: fault for t, fault in zip(cohort.traits, faults, strict=True) if fault}
+    return replace(cohort, traits=kept, skipped_traits=cohort.skipped_traits | skipped)
 
 
 def _fault(trait: Trait, covariates: Floats) -> str:

@@ -16,6 +16,7 @@ from snpgrove.cohort.genes import Genes, read_genes
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.execution.runner import Runner
 from snpgrove.importance.any_learner import learner_options
+from snpgrove.interactions.environments import with_environment_pairs
 from snpgrove.interactions.search import find_pairs
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.null.choices import reasons
@@ -91,7 +92,9 @@ def _run(options: Options, learner: Any = None) -> Result:
         traits = {trait.name: trait for trait in analyse_traits(study)}
         if len(traits) < len(study.cohort.traits):  # this job of an array has done its share
             return Result()
-        record = run_record(options, cohort, study.ancestry, study.subsets, session.fingerprints)
+        record = run_record(
+            options, study.cohort, study.ancestry, study.subsets, session.fingerprints
+        )
         names = [trait.name for trait in study.cohort.traits]
         traits = {name: replace(traits[name], run_record=record) for name in names}
         record["traits"] = {name: trait.record for name, trait in traits.items()}
@@ -140,6 +143,7 @@ def _conclude(study: Study, analysis: Analysis) -> TraitResult:
     cohort, ancestry, trait = study.cohort, study.ancestry, analysis.null.trait
     control = _control(study, analysis.null)
     pairs = find_pairs(cohort, ancestry, analysis, study.runner)
+    pairs = with_environment_pairs(pairs, cohort, ancestry, study.markers, analysis, study.runner)
     loci = analysis.loci.reset_index(drop=True)
     linkage = study.subsets.linkage
     return TraitResult(

@@ -15,7 +15,7 @@ RATIOS = (1e-6, 1e4)  # bounds that keep the equations solvable
 @dataclass(frozen=True)
 class GroupFit:
     slopes: Floats  # of the fixed columns
-    uncertainties: Floats  # the slopes' variances over the noise; infinite where unknowable
+    uncertainties: Floats  # the slopes' variances over the noise, without factors; may be infinite
     level_effects: list[Floats]  # for each factor, the effect on each row
     ratios: Floats  # each factor's variance over the noise
     noise: float  # 0 where no degree of freedom is left
@@ -45,7 +45,6 @@ def fit_within(values: Floats, groups: Indices, fixed: Floats, factors: list[Ind
     residual = values - basis @ coordinates
     degrees = len(values) - (groups.max() + 1) - known.sum()
     noise = float(residual @ residual / degrees) if degrees else 0.0
-    covariance: Floats = np.eye(len(coordinates))
     ratios = np.zeros(len(factors))
     level_effects: list[Floats] = [np.zeros(len(values)) for _ in factors]
     if factors and noise > 0:
@@ -53,12 +52,12 @@ def fit_within(values: Floats, groups: Indices, fixed: Floats, factors: list[Ind
         variances = equations.variances()
         for _ in range(3):  # the noise and the ratios depend on each other
             ratios = np.clip(variances / noise, *RATIOS)
-            shift, covariance, effects, noise = equations.solve(ratios)
+            shift, effects, noise = equations.solve(ratios)
         coordinates = coordinates + shift
         level_effects = [
             effects[span][of] for span, of in zip(equations.spans, factors, strict=True)
         ]
-    uncertainties = ((rotation @ covariance) * rotation).sum(axis=1)
+    uncertainties = (rotation**2).sum(axis=1)
     uncertainties[(directions[:, ~known] ** 2).sum(axis=1) > NEGLIGIBLE] = np.inf
     return GroupFit(rotation @ coordinates, uncertainties, level_effects, ratios, noise)
 
@@ -92,16 +91,16 @@ class _Equations:
         solution = np.linalg.lstsq([*expected, [*traces, self.degrees]], observed, rcond=1e-12)[0]
         return np.maximum(solution[:-1], 0)
 
-    def solve(self, ratios: Floats) -> tuple[Floats, Floats, Floats, float]:
-        """The change in the basis's coordinates, their covariance, the effects and the noise."""
+    def solve(self, ratios: Floats) -> tuple[Floats, Floats, float]:
+        """The change in the basis's coordinates, the effects and the noise."""
         penalties = sparse.diags_array(np.repeat(1 / ratios, self.widths))
         solver = splu(sparse.csc_array(self.products + penalties))
         solved = solver.solve(np.column_stack([self.overlaps, self.totals]))
         explained, effects = solved[:, :-1], solved[:, -1]
-        covariance = np.linalg.inv(np.eye(explained.shape[1]) - self.overlaps.T @ explained)
-        shift = -covariance @ (self.overlaps.T @ effects)
+        information = np.eye(explained.shape[1]) - self.overlaps.T @ explained
+        shift = -np.linalg.solve(information, self.overlaps.T @ effects)
         effects = effects - explained @ shift
-        return shift, covariance, effects, (self.squares - self.totals @ effects) / self.degrees
+        return shift, effects, (self.squares - self.totals @ effects) / self.degrees
 
     def _squared_norm(self, rows: slice, columns: slice) -> float:
         """Of a block of the products less the basis's part, which is never formed: it is dense."""
