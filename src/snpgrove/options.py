@@ -66,6 +66,15 @@ class Options:
     raw: tuple[Any, ...] = _genotypes("PLINK .raw.")
     mach: tuple[Any, ...] = _genotypes("MaCH .mldose and .mlinfo.", "PREFIX")
     eigenstrat: tuple[Any, ...] = _genotypes("EIGENSTRAT .geno, .snp and .ind.", "PREFIX")
+    pedmap: tuple[Any, ...] = _genotypes("PLINK .ped and .map.", "PREFIX")
+    ped: tuple[Any, ...] = _genotypes("PLINK .ped, with --map or the .map beside it.")
+    numeric: tuple[Any, ...] = _genotypes("A matrix of numbers as text.")
+    map: Any = _file("Genotypes", "The ID, chromosome and position of each marker.")
+    coding: str | None = _option(
+        None, "Genotypes", "A matrix's values, such as -1/0/1; by default, inferred.",
+        metavar="0/1/2")
+    samples_in: str | None = _choice(
+        None, "Genotypes", "Where a matrix has its samples; by default, inferred.", "rows columns")
 
     pheno: Any = _file("Traits", "Table of traits; without it, the .fam column.")
     pheno_name: tuple[str, ...] = _names("Traits", "The traits to analyse, or all.")

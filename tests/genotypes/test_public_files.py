@@ -66,6 +66,8 @@ def obvious_dosage(cell, allele, alts):
         return float(cell["DS"].split(",")[allele - 1])
     if "HDS" in cell:
         return sum(map(float, cell["HDS"].split(",")))
+    if set(cell.get("DP", "") + cell.get("AD", "")) - set(".,") == {"0"}:
+        return np.nan
     calls = cell.get("GT", ".").replace("|", "/").split("/")
     return np.nan if "." in calls else 2 * calls.count(str(allele)) / len(calls)
 

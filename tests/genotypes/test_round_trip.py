@@ -7,7 +7,8 @@ import pytest
 
 from snpgrove import InputError
 from snpgrove.files import spans
-from snpgrove.genotypes.formats import bgen, sample_major
+from snpgrove.genotypes import spool
+from snpgrove.genotypes.formats import bgen
 from snpgrove.genotypes.opening import genotype_paths
 from snpgrove.option_checks import check_options
 from tests.genotypes.writing import DOSAGE_WRITERS, WRITERS, mutated, random_values, read
@@ -37,7 +38,7 @@ def test_the_split_into_pieces_changes_nothing(tmp_path, monkeypatch, name, span
     keywords = WRITERS[name](tmp_path, values)
     whole, expected = read(tmp_path, **keywords)
     monkeypatch.setattr(spans, "SPAN_BYTES", span)
-    monkeypatch.setattr(sample_major, "SLAB_CELLS", span)
+    monkeypatch.setattr(spool, "SLAB_BYTES", span)
     monkeypatch.setattr(bgen, "CELLS_AT_ONCE", span)
     pieces, found = read(tmp_path, threads=3, **keywords)
     np.testing.assert_array_equal(found, expected)

@@ -86,12 +86,20 @@ def load_cohort(
         skipped_traits={},
         dropped_samples=dropped,
         entries=samples.loc[kept, ["FID", "IID"]].reset_index(drop=True).reset_index(names="LINE"),
+        ploidy=_ploidy([part for _, part in parts]),
     )
     if not with_traits:
         return cohort
     if options.merge_copies:
         cohort = with_copies_merged(cohort, runner)
     return add_traits(cohort, read_measurements(options, samples, kept), options.trait_type)
+
+
+def _ploidy(parts: list[Genotypes]) -> int:
+    ploidy = max(parts, key=lambda part: len(part.variants)).ploidy
+    if ploidy > 2:
+        logger.info("The ploidy is %d. BETA is for one copy of the allele.", ploidy)
+    return ploidy
 
 
 def _list_reasons(samples: pd.DataFrame, options: Options) -> pd.Series:

@@ -72,6 +72,7 @@ class Cohort:
     # FID, IID and LINE of every sample that passes the filters. LINE is its row in `samples`, which
     # samples with the same genotype share.
     entries: pd.DataFrame
+    ploidy: int = 2  # genotypes run from 0 to 2 at any ploidy, so one copy is 2 / ploidy
 
 
 def ledger(samples: pd.DataFrame, reasons: pd.Series) -> pd.DataFrame:

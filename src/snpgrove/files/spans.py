@@ -52,6 +52,7 @@ class Lines:
     text: bytes
     start: int
     stop: int  # just past a line feed
+    is_unended: bool = False  # the file's last line, whose line feed the file lacks
 
     def bounds(self) -> Iterator[tuple[int, int]]:
         """Where each line starts and stops, without its line break. Empty lines are left out."""
@@ -100,7 +101,7 @@ def map_lines(
             yield from piece.parsed
             partial_line, skip = [piece.tail], 0
     if not skip:
-        yield _parse_joined(parse, partial_line)
+        yield _parse_joined(parse, partial_line, is_unended=True)
 
 
 def _apply(function: Callable[[bytes], Parsed], span: Span) -> Parsed:
@@ -114,9 +115,11 @@ def _parse_piece(parse: Callable[[Lines], Parsed], text: bytes) -> _Piece[Parsed
     return _Piece(text[:first], [parse(Lines(text, first + 1, last + 1))], text[last + 1 :])
 
 
-def _parse_joined(parse: Callable[[Lines], Parsed], parts: list[bytes]) -> Parsed:
+def _parse_joined(
+    parse: Callable[[Lines], Parsed], parts: list[bytes], is_unended: bool = False
+) -> Parsed:
     line = b"".join([*parts, b"\n"])
-    return parse(Lines(line, 0, len(line)))
+    return parse(Lines(line, 0, len(line), is_unended))
 
 
 def _spans(path: Path) -> list[Span] | None:

@@ -45,6 +45,7 @@ class Genotypes:
     source: GenotypeSource
     samples: pd.DataFrame  # FID, IID (text); SEX (1 male, 2 female, 0 unknown); PHENO (text)
     variants: pd.DataFrame  # CHROM, ID, REF, ALT (text); POS (int64); perhaps INFO (float)
+    ploidy: int = 2  # values run from 0 to 2 at any ploidy, so one copy is 2 / ploidy
 
 
 @dataclass(frozen=True)

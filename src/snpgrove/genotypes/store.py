@@ -19,14 +19,24 @@ from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_size
 from snpgrove.files.writers import atomic_path
 from snpgrove.genotypes.labels import Labels
-from snpgrove.genotypes.packed import PackedSource, pack_dosages, unpack
+from snpgrove.genotypes.packed import PackedSource, pack, pack_dosages, unpack
 from snpgrove.genotypes.source import Genotypes, as_dosages, blocks
-from snpgrove.numerics.arrays import Array
+from snpgrove.numerics.arrays import Array, Floats, Indices
 
 logger = logging.getLogger(__name__)
 
 STORE_VERSION = 2
+MOST_PLOIDY = 63  # as in BGEN
 CHECKED_BYTES = 1 << 20  # at a time
+
+
+@dataclass(frozen=True)
+class MatrixHints:
+    """What the options say about a matrix of numbers."""
+
+    coding: str | None = None
+    samples_in: str | None = None
+    markers: tuple[str, ...] = ()  # the IDs in the map
 
 
 @dataclass(frozen=True)
@@ -36,6 +46,7 @@ class Fileset:
     flag: str
     paths: tuple[Path, ...]  # the genotypes, then their companions
     ref_last: bool = False  # BGEN does not say which allele is REF
+    hints: MatrixHints = MatrixHints()
 
 
 class Packer:
@@ -45,6 +56,7 @@ class Packer:
         self._file = file
         self.source = PackedSource(path, 0, 0)
         self.notes: set[str] = set()  # for the log, which only the caller can write to
+        self.ploidies = np.zeros(MOST_PLOIDY + 1, np.int64)  # the genotypes of each, where known
 
     def add(self, packed: Array, n_samples: int) -> None:
         """Append rows as `pack` returns them."""
@@ -57,6 +69,23 @@ class Packer:
         self._file.write(packed.data)
         n_variants = self.source.n_variants + len(packed)
         self.source = replace(self.source, n_samples=n_samples, n_variants=n_variants)
+
+    def read(self, rows: Indices) -> Floats:
+        self._file.flush()
+        return as_dosages(self.source.read(rows))
+
+    def amend(self, rows: Indices, dosages: Floats) -> None:
+        """Replace rows. Where the file holds calls, the new values must be whole."""
+        packed = pack_dosages(dosages) if self.source.has_dosages else pack(dosages)
+        for row, content in zip(rows.tolist(), packed, strict=True):
+            self._file.seek(row * self.source.row_bytes)
+            self._file.write(content.data)
+        self._file.seek(self.source.file_bytes)
+
+    @property
+    def ploidy(self) -> int:
+        """The commonest. Haploid genotypes count 0 or 2, and so have no say."""
+        return 2 + int(self.ploidies[2:].argmax())
 
     def _widen(self) -> None:
         """Rewrite the calls as dosages, from the end, so that none is overwritten unread."""
@@ -84,20 +113,23 @@ def stored(
             packer = Packer(file, temporary)
             samples, variants = convert(fileset, packer, runner)
             check_size(fileset.paths[0], len(samples), len(variants))
-        genotypes = Genotypes(replace(packer.source, path=packed), samples, variants)
+        genotypes = Genotypes(replace(packer.source, path=packed), samples, variants, packer.ploidy)
         _save(packed, index, genotypes, sorted(packer.notes))
     return genotypes, sorted(packer.notes)
 
 
 def _key(fileset: Fileset) -> str:
     files = [(str(p.resolve()), p.stat().st_size, p.stat().st_mtime_ns) for p in fileset.paths]
-    return hashlib.sha256(repr((fileset.flag, fileset.ref_last, files)).encode()).hexdigest()[:24]
+    return hashlib.sha256(
+        repr((fileset.flag, fileset.ref_last, fileset.hints, files)).encode()
+    ).hexdigest()[:24]
 
 
 def _save(packed: Path, index: Path, genotypes: Genotypes, notes: list[str]) -> None:
     """The index is written last, so its presence says that the store is finished."""
     record: dict[str, Any] = {
         "has_dosages": genotypes.source.has_dosages,
+        "ploidy": genotypes.ploidy,
         "checksum": _checksum(packed),
         "notes": notes,
         "samples": {name: column.tolist() for name, column in genotypes.samples.items()},
@@ -121,7 +153,7 @@ def _load(packed: Path, index: Path) -> tuple[Genotypes, list[str]] | None:
     samples = pd.DataFrame(record["samples"]).astype({"SEX": np.int8})
     variants = pd.DataFrame(record["variants"])
     source = PackedSource(packed, len(samples), len(variants), record["has_dosages"])
-    return Genotypes(source, samples, variants), record["notes"]
+    return Genotypes(source, samples, variants, record["ploidy"]), record["notes"]
 
 
 def _heading(text: bytes) -> bytes:

@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.files.limits import check_alleles, check_record_length
+from snpgrove.files.limits import MOST_ALLELES, check_alleles, check_record_length
 from snpgrove.files.reading import structured
 from snpgrove.files.spans import map_content
 from snpgrove.genotypes.formats import vcf_rules as rules
-from snpgrove.genotypes.formats.vcf_rules import call_dosage, field_dosage
-from snpgrove.genotypes.imputation import QUALITY_KEYS, for_each_alt, with_qualities
-from snpgrove.genotypes.labels import Labels, Variant, listed_variants
+from snpgrove.genotypes.formats.vcf_records import Records, pack_records
+from snpgrove.genotypes.formats.vcf_rules import sample_dosage
+from snpgrove.genotypes.imputation import QUALITY_KEYS, for_each_alt
+from snpgrove.genotypes.labels import Labels, Variant
 from snpgrove.genotypes.numerals import MALFORMED, NO_FAULT
 from snpgrove.genotypes.packed import pack
 from snpgrove.genotypes.source import BLOCK_CELLS
 from snpgrove.genotypes.store import Fileset, Packer
-from snpgrove.numerics.arrays import Array, Floats
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask
 from snpgrove.numerics.jit import kernel
 
 MAGIC = b"BCF\x02"
@@ -36,7 +36,8 @@ TEXT = 7
 TYPE_CODES = {0: "u1", 1: "i1", 2: "<i2", 3: "<i4", 5: "<f4", TEXT: "S1"}
 TYPES = {kind: np.dtype(code) for kind, code in TYPE_CODES.items()}
 LONG_VECTOR = 15  # in place of a length, which then follows as a typed integer
-DECLARATION = re.compile(r"^##(contig|FILTER|INFO|FORMAT)=<ID=([^,>]+).*?(?:,IDX=(\d+))?>$", re.M)
+DECLARATION = re.compile(r"^##(contig|FILTER|INFO|FORMAT)=<(.*)>\s*$", re.M)
+ATTRIBUTE = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*"|[^,]*)')  # in any order
 
 
 @dataclass(frozen=True)
@@ -82,41 +83,39 @@ def convert_bcf(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
         text = stream.take(length).decode().rstrip("\0\n")
         samples = rules.header_samples(path, text.rpartition("\n")[2])
         header = _BcfHeader(path, samples["IID"].tolist(), *_dictionaries(text))
-        return samples, _pack_records(header, stream, packer)
+        return samples, pack_records(path, _batches(header, stream), len(samples), packer)
 
 
 def _dictionaries(header: str) -> tuple[dict[int, str], dict[int, str]]:
     """Contigs and keys by number: the IDX that a line gives, or its order."""
     contigs: dict[str, int] = {}
     keys = {"PASS": 0}
-    for kind, name, number in DECLARATION.findall(header):
+    for kind, text in DECLARATION.findall(header):
+        attributes = dict(ATTRIBUTE.findall(text))
         table = contigs if kind == "contig" else keys
-        table.setdefault(name, int(number or len(table)))
+        table.setdefault(attributes["ID"], int(attributes.get("IDX", len(table))))
     return {at: name for name, at in contigs.items()}, {at: name for name, at in keys.items()}
 
 
-def _pack_records(header: _BcfHeader, stream: _Stream, packer: Packer) -> pd.DataFrame:
-    variants: list[Variant] = []
-    qualities: list[Any] = []
-    used: set[str | None] = set()
-    n_samples, filled = len(header.names), 0
-    block = np.empty((max(1, BLOCK_CELLS // 8 // n_samples), n_samples), np.float32)
+def _batches(header: _BcfHeader, stream: _Stream) -> Iterator[Records]:
+    n_samples = len(header.names)
+    most = max(1, BLOCK_CELLS // 8 // n_samples)
+    block = np.empty((most + MOST_ALLELES, n_samples), np.float32)
     while stream.has_more():
-        site_length, fields_length = LENGTHS.unpack(stream.take(LENGTHS.size))
-        rows, stated, n_fields = _site(header, stream.take(site_length))
-        fields = _fields(header, stream.take(fields_length), n_fields)
-        field = rules.best_field(list(fields), len(rows) + 1)
-        used.add(field)
-        for allele in range(1, len(rows) + 1):
-            _decode(header, rows, allele, fields, field, block[filled])
-            filled = (filled + 1) % len(block)
-            if not filled:
-                packer.add(pack(block), n_samples)
-        variants += rows
-        qualities += for_each_alt(stated, len(rows))
-    packer.add(pack(block[:filled]), n_samples)
-    packer.notes |= rules.field_notes(header.path, used)
-    return with_qualities(listed_variants(header.path, variants), qualities)
+        batch = Records()
+        while len(batch.variants) < most and stream.has_more():
+            site_length, fields_length = LENGTHS.unpack(stream.take(LENGTHS.size))
+            rows, stated, n_fields = _site(header, stream.take(site_length))
+            fields = _fields(header, stream.take(fields_length), n_fields)
+            field = rules.best_field(list(fields), len(rows) + 1)
+            for allele in range(1, len(rows) + 1):
+                row = len(batch.variants) + allele - 1
+                halves = _decode(header, rows, allele, fields, field, block[row], batch.tallies)
+                if halves is not None:
+                    batch.halves.append((np.array([row]), halves[None]))
+            batch.add_site(rows, for_each_alt(stated, len(rows)), field, "GT" in fields)
+        batch.packed.append(pack(block[: len(batch.variants)]))
+        yield batch
 
 
 def _typed(data: bytes, at: int) -> tuple[int, int, int]:
@@ -163,14 +162,14 @@ def _qualities(header: _BcfHeader, data: bytes, at: int, n_info: int) -> list[An
 
 
 def _fields(header: _BcfHeader, data: bytes, n_fields: int) -> dict[str, Array]:
-    """Those FORMAT fields that can give genotypes, as (samples, values)."""
+    """Those FORMAT fields that bear on the genotypes, as (samples, values)."""
     fields, at = {}, 0
     for _ in range(n_fields):
         key, at = _integer(data, at)
         kind, length, at = _typed(data, at)
         values = np.frombuffer(data, TYPES[kind], length * len(header.names), at)
         at += values.nbytes
-        if length and kind != TEXT and header.keys[key] in rules.FIELDS:
+        if length and kind != TEXT and header.keys[key] in rules.FIELDS + rules.DEPTH_FIELDS:
             fields[header.keys[key]] = values.reshape(-1, length)
     return fields
 
@@ -182,7 +181,9 @@ def _decode(
     fields: dict[str, Array],
     field: str | None,
     target: Floats,
-) -> None:
+    tallies: Indices,
+) -> Floats | None:
+    """Fill the target. Returns the half calls as haploid dosages, if there are any."""
     n_alleles, chrom = len(rows) + 1, rows[0][0]
     calls = fields.get("GT")
     if calls is None:
@@ -194,24 +195,41 @@ def _decode(
         values = fields[field].astype(np.float32)
         if fields[field].dtype.kind == "i":
             values[values < 0] = np.nan
-    elif calls.shape[1] == 2 and _read_pairs(calls.reshape(-1), allele, n_alleles, target):
-        return
+    elif (unread := _unread(fields)) is not None:
+        tallies[rules.UNREAD] += (calls[unread] > 1).any(axis=1).sum()
+        calls = np.where(unread[:, None], np.minimum(calls, 0), calls)
+    is_pairs = not values.size and calls.shape[1] == 2
+    if is_pairs and _read_pairs(calls.reshape(-1), allele, n_alleles, target):
+        tallies[2] += len(target)
+        return None
     kind, ploidy = rules.FIELDS.index(field or "GT"), rules.lone_missing_ploidy(chrom)
-    sample = _read_samples(calls, kind, values, allele, n_alleles, ploidy, target)
+    halves = np.empty_like(target)
+    sample = _read_samples(
+        calls, (kind, allele, n_alleles, ploidy), values, target, halves, tallies
+    )
     if sample != NO_FAULT:
         raise InputError(
             f"{chrom}:{rows[0][1]} in {header.path} gives the sample {header.names[sample]} an "
             f"impossible value: {rules.NEEDED}. Correct or remove the record."
         )
+    return None if np.isnan(halves).all() else halves
+
+
+def _unread(fields: dict[str, Array]) -> Mask | None:
+    """The samples for which DP or AD counts no reads, and neither counts any."""
+    depths = [fields[key] for key in rules.DEPTH_FIELDS if key in fields]
+    # Missing values and padding are negative.
+    return np.fmax.reduce(np.hstack(depths), axis=1) == 0 if depths else None
 
 
 @kernel
 def _read_pairs(codes: Array, allele: int, n_alleles: int, target: Floats) -> bool:
-    """Diploid calls, vectorised; False if any is not. A code is (allele + 1) * 2 + phased."""
+    """Whole diploid calls, vectorised; False if any is not. A code is 2 (allele + 1) + phased."""
     valid, wanted, last = True, np.int32(allele + 1), np.int32(n_alleles)
     for sample in range(len(target)):
         first, second = np.int32(codes[2 * sample] >> 1), np.int32(codes[2 * sample + 1] >> 1)
         valid &= bool((min(first, second) >= 0) & (max(first, second) <= last))
+        valid &= bool((first == 0) == (second == 0))
         copies = np.float32(first == wanted) + np.float32(second == wanted)
         target[sample] = copies if min(first, second) > 0 else np.float32(np.nan)
     return valid
@@ -220,31 +238,30 @@ def _read_pairs(codes: Array, allele: int, n_alleles: int, target: Floats) -> bo
 @kernel
 def _read_samples(
     calls: Array,
-    field: int,
+    site: tuple[int, int, int, int],
     values: Floats,
-    allele: int,
-    n_alleles: int,
-    lone_ploidy: int,
     target: Floats,
+    halves: Floats,
+    tallies: Indices,
 ) -> int:
     """Any record. Negative codes and NaN pad short vectors. Returns the first faulty sample."""
+    _, allele, n_alleles, _ = site
     own = np.empty(values.shape[1], np.float64)
     for sample in range(len(target)):
-        copies, ploidy, missing = 0, 0, False
+        copies, known, ploidy = 0, 0, 0
         while ploidy < calls.shape[1] and calls[sample, ploidy] >= 0:
             index = (calls[sample, ploidy] >> 1) - 1
             if index >= n_alleles:
                 return sample
-            copies, ploidy, missing = copies + (index == allele), ploidy + 1, missing | (index < 0)
-        dosage = call_dosage(copies, ploidy, missing)
-        if ploidy <= 1 and math.isnan(dosage):
-            ploidy = lone_ploidy
+            copies, known, ploidy = copies + (index == allele), known + (index >= 0), ploidy + 1
         count = 0
         while count < len(own) and not math.isnan(values[sample, count]):
             own[count] = values[sample, count]
             count += 1
-        found = field_dosage(field, own, count, allele, n_alleles, ploidy)
-        if found == MALFORMED:
+        dosage, halves[sample], ploidy = sample_dosage((copies, known, ploidy), site, own, count)
+        if dosage == MALFORMED:
             return sample
-        target[sample] = dosage if math.isnan(found) else found
+        target[sample] = dosage
+        if not math.isnan(dosage):
+            tallies[ploidy] += 1
     return NO_FAULT

@@ -39,8 +39,8 @@ def read_bed(bed: Path, bim: Path, fam: Path) -> Genotypes:
     return Genotypes(source, samples, variants)
 
 
-def read_fam(path: Path) -> pd.DataFrame:
-    fields = read_fields(path)
+def read_fam(path: Path, skip: int = 0) -> pd.DataFrame:
+    fields = read_fields(path, skip=skip)
     # GEMMA keeps further traits after the sixth column.
     check_width(path, fields.iloc[:, :6], (5, 6), "FID, IID, father, mother, sex and trait")
     if fields.shape[1] > 6:
@@ -51,8 +51,8 @@ def read_fam(path: Path) -> pd.DataFrame:
     return sample_frame(fields[1], fields[0], fields[4], fields.get(5, "NA"))
 
 
-def read_bim(path: Path) -> pd.DataFrame:
-    fields = read_fields(path)
+def read_bim(path: Path, skip: int = 0) -> pd.DataFrame:
+    fields = read_fields(path, skip=skip)
     check_width(path, fields, (5, 6), "chromosome, ID, centimorgans, position, ALT and REF")
     pos, alt, ref = (fields[column] for column in fields.columns[-3:])
     return variant_frame(path, fields[1], ref, alt, fields[0], pos)

@@ -56,8 +56,9 @@ def convert_bgen(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
     step = max(1, CELLS_AT_ONCE // header.n_samples)
     tasks = [plan[start : start + step] for start in range(0, len(plan), step)]
     label, task_bytes = f"Reading {header.path.name}", 16 * step * header.n_samples
-    for packed in runner.map(_decode, header, tasks, label=label, task_bytes=task_bytes):
+    for packed, ploidies in runner.map(_decode, header, tasks, label=label, task_bytes=task_bytes):
         packer.add(packed, header.n_samples)
+        np.add.at(packer.ploidies, ploidies, header.n_samples)
     which = "last" if fileset.ref_last else "first"
     packer.notes.add(f"used dosages from the probabilities, with the {which} allele as REF")
     return samples, listed_variants(header.path, variants)
@@ -161,7 +162,9 @@ def _walk(header: _BgenHeader, file: IO[bytes], ref_last: bool) -> tuple[list[Va
     return variants, np.array(plan, np.int64)
 
 
-def _decode(header: _BgenHeader, plan: Indices) -> Array:
+def _decode(header: _BgenHeader, plan: Indices) -> tuple[Array, Indices]:
+    """The packed rows, and the ploidy of each that states one."""
+    ploidies = []
     block = np.empty((len(plan), header.n_samples), np.float32)
     with _opened(header.path) as file:
         for target, (start, length, allele, n_alleles) in zip(block, plan.tolist(), strict=True):
@@ -170,8 +173,8 @@ def _decode(header: _BgenHeader, plan: Indices) -> Array:
             if header.layout == 1:
                 read_layout_1(data, allele, target)
             else:
-                read_layout_2(data, allele, n_alleles, target)
-    return pack(block)
+                ploidies.append(read_layout_2(data, allele, n_alleles, target))
+    return pack(block), np.array(ploidies, np.int64)
 
 
 def _inflated(header: _BgenHeader, data: bytes) -> bytes:

@@ -25,8 +25,8 @@ def read_layout_1(data: bytes, allele: int, target: Floats) -> None:
         target[:] = probabilities @ copies / probabilities.sum(axis=1)
 
 
-def read_layout_2(data: bytes, allele: int, n_alleles: int, target: Floats) -> None:
-    """Any ploidy, phasing and precision. Dosages run from 0 to 2 at every ploidy."""
+def read_layout_2(data: bytes, allele: int, n_alleles: int, target: Floats) -> int:
+    """Dosages from 0 to 2, at any ploidy, phasing and precision. Returns the middle ploidy."""
     n_samples, listed_alleles, _, greatest = COUNTS.unpack_from(data)
     if (n_samples, listed_alleles) != (len(target), n_alleles):
         raise ValueError("a variant's counts of samples and alleles disagree")
@@ -38,6 +38,7 @@ def read_layout_2(data: bytes, allele: int, n_alleles: int, target: Floats) -> N
     weights = _weights(allele, n_alleles, greatest, bool(phased))
     if not _weighted_sums(content[COUNTS.size : start], content[start:], bits, *weights, target):
         raise ValueError("a variant's probabilities do not fit its samples")
+    return greatest if greatest <= 2 else int(np.median(content[COUNTS.size : start - 2] & PLOIDY))
 
 
 @lru_cache(maxsize=64)

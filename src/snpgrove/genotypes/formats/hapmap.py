@@ -74,6 +74,10 @@ def _parse(layout: _Layout, lines: Lines) -> tuple[list[Variant], Array]:
     row = _read_sets(text, bounds, ord(layout.separator), BITS, sets, seen)
     if row != NO_FAULT:
         raise _fault(layout, sites[row][0], lines.text[slice(*bounds[row])])
+    if lines.is_unended and sites:
+        *others, last = map(len, lines.text[slice(*bounds[0])].split(layout.separator.encode()))
+        if last < min(others, default=0):  # AG cut to A would pass for a homozygote
+            raise InputError(f"{layout.path} is truncated within its last call. Copy it again.")
     variants: list[Variant] = []
     plan = []
     for row, (name, listed, chrom, pos) in enumerate(sites):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_alleles
-from snpgrove.files.reading import first_line, read_fields
+from snpgrove.files.reading import read_fields, text_lines
 from snpgrove.genotypes.formats.bed import read_bim, read_fam
 from snpgrove.genotypes.imputation import stated_qualities, with_qualities
 from snpgrove.genotypes.labels import NO_FAMILY, Labels, sample_frame, variant_frame
@@ -61,33 +62,47 @@ def _row_for_each_alt(sites: pd.DataFrame, n_alts: Indices) -> pd.DataFrame:
 
 
 def read_psam(path: Path) -> pd.DataFrame:
-    line, skip = first_line(path)
-    if not line.startswith(("#FID", "#IID")):
-        return read_fam(path)
-    names = line[1:].split()
+    names, skip = _header(path, ("#FID", "#IID"))
+    if not names:
+        return read_fam(path, skip)
     fields = _named_fields(path, names, list(dict.fromkeys([*names, "IID"])), skip)
     # Of several traits, none is the obvious one; --pheno chooses among them.
     traits = [name for name in names if name not in PSAM_LABELS]
     pheno = fields[traits[0]] if len(traits) == 1 else fields.get("PHENO1", "NA")
-    return sample_frame(fields["IID"], fields.get("FID", NO_FAMILY), fields.get("SEX", "0"), pheno)
+    samples = sample_frame(
+        fields["IID"], fields.get("FID", NO_FAMILY), fields.get("SEX", "0"), pheno
+    )
+    if "SID" in fields:  # it tells one person's samples apart; tables join to the first of them
+        later = samples.duplicated(["FID", "IID"])
+        samples.loc[later, "IID"] += "_" + fields["SID"][later]
+    return samples
 
 
 def read_pvar(path: Path) -> pd.DataFrame:
     """With the INFO column as text, if the file has one."""
-    line, skip = first_line(path)
-    if not line.startswith("#CHROM"):
-        return read_bim(path)
-    names = line[1:].split()
+    names, skip = _header(path, ("#CHROM",))
+    if not names:
+        return read_bim(path, skip)
     wanted = ["ID", "REF", "ALT", "CHROM", "POS", *{"INFO"}.intersection(names)]
     fields = _named_fields(path, names, wanted, skip)
     info = {"INFO": fields.pop("INFO")} if "INFO" in fields else {}
     return variant_frame(path, *fields.values()).assign(**info)
 
 
+def _header(path: Path, starts: tuple[str, ...]) -> tuple[list[str], int]:
+    """The columns' names, if a line gives them, and the number of lines before the first row."""
+    names, skip = [], 0
+    for line in takewhile(lambda line: line.startswith("#") or line.isspace(), text_lines(path)):
+        skip += 1
+        if line.startswith(starts):
+            names = line[1:].split()
+    return names, skip
+
+
 def _named_fields(path: Path, names: list[str], wanted: list[str], skip: int) -> dict[str, Any]:
     if absent := [name for name in wanted if name not in names]:
         raise InputError(f"The header of {path} has no column {absent[0]}. Export it again.")
-    fields = read_fields(path, skip=skip + 1, columns=sorted(map(names.index, wanted)))
+    fields = read_fields(path, skip=skip, columns=sorted(map(names.index, wanted)))
     return {name: fields[names.index(name)] for name in wanted}
 
 

@@ -8,7 +8,7 @@ from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
 from snpgrove.files.limits import check_size
 from snpgrove.files.reading import first_line
-from snpgrove.genotypes.formats.sample_major import Layout, convert_lines
+from snpgrove.genotypes.formats.number_lines import Layout, bare_line, convert_lines
 from snpgrove.genotypes.labels import Labels, sample_frame, variant_frame
 from snpgrove.genotypes.store import Fileset, Packer
 
@@ -34,5 +34,6 @@ def convert_raw(fileset: Fileset, packer: Packer, runner: Runner) -> Labels:
     kept = np.array([counted != "HET" for _, counted, _ in headings], np.bool_)
     check_size(path, 1, int(kept.sum()))
     ids, alt, ref = np.array(headings, object)[kept].T
-    fid, iid, _, _, sex, pheno = convert_lines(Layout(path, 1, len(LABELS), kept), packer, runner).T
+    layout = Layout(path, len(LABELS), kept, (bare_line(header.encode()),))
+    fid, iid, _, _, sex, pheno = convert_lines(layout, packer, runner).T
     return sample_frame(iid, fid, sex, pheno), variant_frame(path, ids, ref, alt)

@@ -9,12 +9,15 @@ import pandas as pd
 from snpgrove.errors import InputError
 from snpgrove.files.limits import check_size
 from snpgrove.genotypes.labels import chromosome_key, sample_frame
-from snpgrove.genotypes.numerals import checked_dosage
+from snpgrove.genotypes.numerals import MALFORMED, checked_dosage
+from snpgrove.genotypes.store import MOST_PLOIDY
 from snpgrove.numerics.arrays import Floats
 from snpgrove.numerics.jit import routine
 
 FIELDS = ("GT", "DS", "HDS", "GP")
 GT, DS, HDS, GP = range(len(FIELDS))
+DEPTH_FIELDS = ("DP", "AD")
+UNREAD = 0  # in place of a ploidy
 FIXED_COLUMNS = 9
 # Probabilities that sum to more than this are phred-scaled, as VCF 4.1 and 4.2 define GP.
 LARGEST_PROBABILITY_SUM = 1.5
@@ -34,7 +37,7 @@ def header_samples(path: Path, line: str) -> pd.DataFrame:
 
 def best_field(keys: Sequence[str], n_alleles: int) -> str | None:
     """Dosages come before calls. Without GT to give the ploidy, HDS and GP know it and DS not."""
-    order = ("DS", "HDS", "GP", "GT") if "GT" in keys else ("HDS", "DS", "GP")
+    order = ("DS", "HDS", "GP", "GT") if "GT" in keys else ("HDS", "GP", "DS")
     usable = (key for key in order if key in keys and (key != "HDS" or n_alleles == 2))
     return next(usable, None)
 
@@ -52,13 +55,36 @@ def field_notes(path: Path, fields: set[str | None]) -> set[str]:
 
 
 @routine
-def call_dosage(copies: int, ploidy: int, missing: bool) -> float:
-    """Every ploidy runs from 0 to 2. One missing allele makes the call missing."""
-    return math.nan if missing or ploidy == 0 else 2 * copies / ploidy
+def sample_dosage(
+    call: tuple[int, int, int], site: tuple[int, int, int, int], values: Floats, count: int
+) -> tuple[float, float, int]:
+    """The dosage from 0 to 2; that of a half call if it is haploid, or else NaN; and the ploidy.
+
+    `call` counts GT's copies of the allele, its known alleles and all its alleles. `site` is the
+    field, the allele, the number of alleles and the ploidy of a lone ".". One missing allele makes
+    the call missing.
+    """
+    copies, known, ploidy = call
+    field, allele, n_alleles, lone_ploidy = site
+    dosage = 2 * copies / ploidy if known == ploidy > 0 else math.nan
+    haploid = 2.0 * copies if known == 1 and ploidy == 2 else math.nan
+    if ploidy <= 1 and known == 0:
+        ploidy = lone_ploidy
+    found = (
+        math.nan if field == GT else _field_dosage(field, values, count, allele, n_alleles, ploidy)
+    )
+    if not math.isnan(found):
+        dosage = found
+        if not math.isnan(haploid):
+            doubled = checked_dosage(2 * found) if field == DS else found
+            haploid = found if doubled == MALFORMED else doubled
+        if field != DS and n_alleles == 2:
+            ploidy = count if field == HDS else count - 1
+    return dosage, haploid, min(ploidy, MOST_PLOIDY)
 
 
 @routine
-def field_dosage(
+def _field_dosage(
     field: int, values: Floats, count: int, allele: int, n_alleles: int, ploidy: int
 ) -> float:
     """An allele's dosage from a sample's first `count` values; NaN if they do not give it."""
