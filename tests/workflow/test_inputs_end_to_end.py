@@ -242,3 +242,18 @@ def test_one_real_cohort_in_each_format(public_data, name):
         found = found.assign(A1_FREQ=1 - found["A1_FREQ"], BETA=-found["BETA"])
         found, expected = found[["ID", *TESTS]], expected[["ID", *TESTS]]
     pd.testing.assert_frame_equal(found, expected, rtol=1e-4, atol=1e-6)
+
+
+def test_a_tetraploid_s_effects_and_classes_count_copies(tmp_path):
+    rng = np.random.default_rng(0)
+    copies = rng.binomial(4, 0.4, (500, 300))
+    effects = 0.5 * copies[:, 10] + 1.5 * (copies[:, 110] > 0) + 1.5 * (copies[:, 210] > 1)
+    trait = pd.DataFrame({"y": effects + 0.7 * rng.normal(size=500)})
+    (result,) = snpgrove.run(numeric=copies, pheno=trait, pairs=False, out=tmp_path / "x").values()
+    loci = result.loci.set_index("ID")
+    modes = loci.loc[["10", "110", "210"], "MODE"].tolist()
+    assert modes == ["additive", "dominant", "dominant-2"]
+    lead = loci.loc["10"]
+    assert abs(lead["BETA"] - 0.5) < 3 * lead["SE"] < 0.2
+    assert [lead[f"N_{count}"] for count in range(5)] == np.bincount(copies[:, 10]).tolist()
+    assert "The ploidy is 4" in (tmp_path / "x.log").read_text()

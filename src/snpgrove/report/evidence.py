@@ -8,6 +8,7 @@ import pandas as pd
 
 from snpgrove.ancestry.adjustment import AdjustedSource
 from snpgrove.ancestry.inference import Ancestry
+from snpgrove.association.polyploids import values_by_genotype
 from snpgrove.cohort.genes import Genes
 from snpgrove.cohort.model import Cohort
 from snpgrove.genotypes.source import Selection
@@ -17,7 +18,6 @@ from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
 from snpgrove.scan.control_verdict import Control
 from snpgrove.signals.analysis import Analysis
-from snpgrove.signals.loci import values_by_genotype
 
 MOST_REGIONS = 50
 MOST_CORRELATED = 500  # variants of a region, by P
@@ -116,7 +116,9 @@ def _region(
     r_squared[best] = (genotypes[1:] @ genotypes[0]) ** 2
     lead = cohort.variants.iloc[clump.lead]
     nearest = genes.nearest(lead["CHROM"], lead["POS"], NEAREST_GENES) if genes else None
-    return Surroundings(rows, r_squared, _percentiles(analysis.null, clump.lead), nearest)
+    return Surroundings(
+        rows, r_squared, _percentiles(analysis.null, clump.lead, cohort.ploidy), nearest
+    )
 
 
 def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:
@@ -131,6 +133,6 @@ def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:
     return slice(max(low, min(by_bases[0], by_count[0])), min(high, max(by_bases[1], by_count[1])))
 
 
-def _percentiles(null: NullModel, variant: int) -> Floats:
-    groups = values_by_genotype(null, variant)
+def _percentiles(null: NullModel, variant: int, ploidy: int) -> Floats:
+    groups = values_by_genotype(null, variant, ploidy)
     return np.array([np.percentile(g if len(g) else [np.nan], PERCENTILES) for g in groups])

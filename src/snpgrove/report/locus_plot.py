@@ -9,7 +9,7 @@ from snpgrove.numerics.arrays import Floats, evenly_spaced
 from snpgrove.report import charts
 from snpgrove.report.charts import Axis, Box, Chart, Dots, Label, Line, Mark, Panel
 from snpgrove.report.evidence import Material, Surroundings
-from snpgrove.report.phrases import GENOTYPES, copies_of, trait_title, variant_tips
+from snpgrove.report.phrases import copies_of, trait_title, variant_tips
 
 WIDTHS, HEIGHT = (680, 320), 240
 # Each class's least r², and a colour that darkens with it.
@@ -72,7 +72,7 @@ def _gene_marks(genes: pd.DataFrame, unit: float, axis: Axis, lane: float, box: 
 
 
 def _by_genotype(material: Material, lead: pd.Series, region: Surroundings, box: Box) -> Panel:
-    x = np.arange(3)
+    x = np.arange(len(region.percentiles))
     counts, means = (np.array([lead[f"{name}_{i}"] for i in x], float) for name in ("N", "MEAN"))
     if material.is_binary:
         low, high = _wilson_interval(means, counts)
@@ -86,7 +86,7 @@ def _by_genotype(material: Material, lead: pd.Series, region: Surroundings, box:
     marks.append(Dots(x, means, charts.INK, 8, tips=[f"Mean {mean:.4g}" for mean in means]))
     tops = np.maximum(high, means)
     marks += [Label(i, tops[i], f"n = {counts[i]:,.0f}") for i in x[counts > 0]]
-    x_axis = charts.category_axis(copies_of(lead["A1"], lead["ID"]), GENOTYPES)
+    x_axis = charts.category_axis(copies_of(lead["A1"], lead["ID"]), list(map(str, x)))
     return Panel(box, x_axis, charts.number_axis(trait_title(material), [low, tops, means]), marks)
 
 

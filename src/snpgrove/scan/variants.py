@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from snpgrove.association.combine import false_discovery_rates
+from snpgrove.association.polyploids import per_copy
 from snpgrove.cohort.filters import ERRCODES
 from snpgrove.numerics.arrays import Floats, Indices, random_stream
 from snpgrove.scan.passes import Findings
@@ -12,7 +13,7 @@ SMALLEST_P = 1e-300
 P_COLUMNS = ("P_TREES", "P_TREND", "P_GENO", "P")
 
 
-def variants_table(names: pd.DataFrame, findings: Findings, seed: int) -> pd.DataFrame:
+def variants_table(names: pd.DataFrame, findings: Findings, seed: int, ploidy: int) -> pd.DataFrame:
     """One row for each scanned variant, indexed by its number in the cohort."""
     table = names.iloc[findings.numbers].rename(columns={"CHROM": "#CHROM"})
     table = table[["#CHROM", "POS", "ID", "REF", "ALT"]].assign(
@@ -26,8 +27,8 @@ def variants_table(names: pd.DataFrame, findings: Findings, seed: int) -> pd.Dat
         "SCORE": trees.score,
         "RANK": pd.array(ranks(trees.score, seed), "Int64"),
         "P_TREES": p_from_log(trees.log_p),
-        "BETA": measures.beta,
-        "SE": measures.standard_error,
+        "BETA": per_copy(measures.beta, ploidy),
+        "SE": per_copy(measures.standard_error, ploidy),
         "P_TREND": p_from_log(measures.log_p_trend),
         "P_GENO": p_from_log(measures.log_p_genotypic),
         "P": p_values,

@@ -51,7 +51,7 @@ def analyse(
     logger.info(f"{name}: {len(usable.numbers):,} variants tested; skipped: {reasons}.")
     inflation = describe_inflation(tail_inflation(usable.measures))
     logger.info(f"{name}: {inflation}; true effects add to it.")
-    variants = variants_table(cohort.variants, findings, options.seed)
+    variants = variants_table(cohort.variants, findings, options.seed, cohort.ploidy)
     clumps = find_clumps(cohort, null.design, usable.numbers, usable.measures.log_p, threshold)
     loci = loci_table(cohort, null, usable, variants, clumps, threshold, runner)
     logger.info(f"{name}: loci with P below {threshold:.3g}: {len(loci):,}.")

@@ -1,12 +1,11 @@
 """The loci table: significant variants clumped by adjusted LD, and what each lead looks like."""
 
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from snpgrove.ancestry.adjustment import AdjustedSource
-from snpgrove.association.screen import MODES
+from snpgrove.association.polyploids import class_columns, class_summary, mode
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.linkage.clumping import Clump, clump
@@ -20,11 +19,8 @@ from snpgrove.signals.conditional import Leads, surviving_shares
 
 TESTS = ("trees", "trend", "genotypic")
 LEAD_COLUMNS = ["A1", "A1_FREQ", "BETA", "SE"]
-GENOTYPE_COLUMNS = [f"{name}_{count}" for name in ("N", "MEAN") for count in range(3)]
-COLUMNS = [
-    *("#CHROM", "POS", "ID", "START", "END", "N_VARIANTS", "P", "FOUND_BY", *LEAD_COLUMNS),
-    *("MODE", *GENOTYPE_COLUMNS, "P_CONDITIONAL", "INDEPENDENT", "P_TREES", "P_TREND", "P_GENO"),
-]
+FIRST_COLUMNS = ["#CHROM", "POS", "ID", "START", "END", "N_VARIANTS", "P", "FOUND_BY"]
+LAST_COLUMNS = ["P_CONDITIONAL", "INDEPENDENT", "P_TREES", "P_TREND", "P_GENO"]
 
 
 def find_clumps(
@@ -53,8 +49,9 @@ def loci_table(
     chi_squares = chi_square_from_log_p(usable.measures.log_p[rows])
     conditional = log_p_from_chi_square(chi_squares * surviving_shares(null, leads, runner))
     positions = cohort.variants["POS"].to_numpy()
+    ploidy, classes = cohort.ploidy, class_columns(cohort.ploidy)
     described = pd.DataFrame(
-        [_by_genotype(null, number) for number in numbers], numbers, GENOTYPE_COLUMNS
+        [class_summary(null, number, ploidy) for number in numbers], numbers, classes
     )
     table = variants.loc[numbers].join(described)
     return table.assign(
@@ -62,10 +59,12 @@ def loci_table(
         END=[positions[found.members].max() for found in clumps],
         N_VARIANTS=[len(found.members) for found in clumps],
         FOUND_BY=[_found_by(usable, row, threshold) for row in rows],
-        MODE=[MODES[split] for split in leads.splits],
+        MODE=[
+            mode(null, at, split, ploidy) for at, split in zip(numbers, leads.splits, strict=True)
+        ],
         P_CONDITIONAL=p_from_log(conditional),
         INDEPENDENT=np.where(conditional < np.log(threshold), "Y", "N"),
-    )[COLUMNS]
+    )[[*FIRST_COLUMNS, *LEAD_COLUMNS, "MODE", *classes, *LAST_COLUMNS]]
 
 
 def _found_by(usable: Findings, row: Indices, threshold: float) -> str:
@@ -77,14 +76,3 @@ def _found_by(usable: Findings, row: Indices, threshold: float) -> str:
         del log_p["genotypic"]
     significant = [test for test in log_p if log_p[test] < np.log(threshold)]
     return ",".join(sorted(significant, key=log_p.__getitem__))
-
-
-def values_by_genotype(null: NullModel, variant: int) -> list[Floats]:
-    """The unadjusted trait at 0, 1 and 2 copies of A1; dosages are rounded."""
-    calls = np.rint(null.design.source.read(np.array([variant]))[0])
-    return [null.trait.values[calls == count] for count in range(3)]
-
-
-def _by_genotype(null: NullModel, variant: int) -> list[Any]:
-    groups = values_by_genotype(null, variant)
-    return [*map(len, groups), *(group.mean() if len(group) else np.nan for group in groups)]
