@@ -60,7 +60,7 @@ def test_the_fit_within_lines_is_generalised_least_squares(rng):
     covariance = np.linalg.inv(design.T @ inverse @ design)
     estimates = covariance @ (design.T @ (inverse @ values))
     np.testing.assert_allclose(fit.slopes, estimates[:2])
-    np.testing.assert_allclose(fit.uncertainties, np.diag(np.linalg.inv(design.T @ design))[:2])
+    np.testing.assert_allclose(fit.covariance, np.linalg.inv(design.T @ design)[:2, :2])
     effects = fit.ratios[0] * shared[0] @ (inverse @ (values - design @ estimates))
     np.testing.assert_allclose(fit.level_effects[0], effects, atol=1e-8)
     np.testing.assert_allclose([*fit.ratios, fit.noise], [4, 1, 1], rtol=0.5)

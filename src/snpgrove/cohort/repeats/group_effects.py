@@ -15,7 +15,7 @@ RATIOS = (1e-6, 1e4)  # bounds that keep the equations solvable
 @dataclass(frozen=True)
 class GroupFit:
     slopes: Floats  # of the fixed columns
-    uncertainties: Floats  # the slopes' variances over the noise, without factors; may be infinite
+    covariance: Floats  # the slopes', over the noise and without factors; huge where unknowable
     level_effects: list[Floats]  # for each factor, the effect on each row
     ratios: Floats  # each factor's variance over the noise
     noise: float  # 0 where no degree of freedom is left
@@ -57,9 +57,8 @@ def fit_within(values: Floats, groups: Indices, fixed: Floats, factors: list[Ind
         level_effects = [
             effects[span][of] for span, of in zip(equations.spans, factors, strict=True)
         ]
-    uncertainties = (rotation**2).sum(axis=1)
-    uncertainties[(directions[:, ~known] ** 2).sum(axis=1) > NEGLIGIBLE] = np.inf
-    return GroupFit(rotation @ coordinates, uncertainties, level_effects, ratios, noise)
+    covariance = directions / np.where(known, sizes, NEGLIGIBLE) @ directions.T
+    return GroupFit(rotation @ coordinates, covariance, level_effects, ratios, noise)
 
 
 class _Equations:

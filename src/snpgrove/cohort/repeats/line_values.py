@@ -144,21 +144,35 @@ def _effects(
     )
     matrix, origins = _row_design(fixed, len(values))
     fit = fit_within(values, lines.groups, matrix, [level_numbers(term) for term in random])
-    between = np.bincount(lines.groups) @ group_means(matrix, lines.groups) ** 2
-    # Known within lines at least as well as it could be between them.
-    is_known = fit.uncertainties * np.maximum(between, 1) < 1
-    effects, absorbed = {}, []
-    for number, term in enumerate(fixed):
-        own = origins == number
-        effects[term.name] = matrix[:, own] @ fit.slopes[own]
-        # A number, such as days to flowering, may have another slope between lines than within.
-        if term.labels is not None and is_known[own].all():
-            absorbed.append(term.name)
+    effects = {
+        term.name: matrix[:, origins == number] @ fit.slopes[origins == number]
+        for number, term in enumerate(fixed)
+    }
+    means = group_means(matrix, lines.groups)[lines.groups]
+    # A number, such as days to flowering, may have another slope between lines than within.
+    categorical = [number for number, term in enumerate(fixed) if term.labels is not None]
+    known = _well_known(categorical, origins, means.T @ means, fit.covariance)
+    absorbed = [fixed[number].name for number in known]
     for term, effect in zip(random, fit.level_effects, strict=True):
         effects[term.name] = effect
         if lines.share_varying(term) > 0.5:
             absorbed.append(term.name)
     return effects, absorbed, fit.noise
+
+
+def _well_known(
+    terms: list[int], origins: Indices, between: Floats, covariance: Floats
+) -> list[int]:
+    """Those whose effects, in any mix, are known better within lines than between them."""
+
+    def worst_ratio(*some: int) -> float:
+        block = np.ix_(*[np.isin(origins, some)] * 2)
+        return np.linalg.eigvals(between[block] @ covariance[block]).real.max(initial=0)
+
+    while worst_ratio(*terms) > 1:
+        worst = max(terms, key=worst_ratio)
+        terms = [term for term in terms if term != worst]
+    return terms
 
 
 def _row_design(terms: list[Term], n_rows: int) -> tuple[Floats, Indices]:
