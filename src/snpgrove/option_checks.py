@@ -11,6 +11,9 @@ from snpgrove.options import Flag, Options
 
 FLAGS: dict[str, Flag] = {field.name: field.metadata["flag"] for field in fields(Options)}
 
+# Anything smaller was meant for single variants.
+LEAST_ALPHA = 1e-4
+
 _ANY_PAPER = {"pairs": False, "merge_copies": False, "bins": 255}
 PRESETS: dict[str, dict[str, Any]] = {
     "zhao2012": _ANY_PAPER
@@ -50,6 +53,12 @@ def check_options(**keywords: Any) -> Options:
         raise InputError("--pcs has no effect under --structure none. Add --structure pca.")
     if options.similarity != Options.similarity and options.structure not in ("mds", "phylo"):
         raise InputError("--similarity belongs to --structure mds or phylo. Add one of them.")
+    if options.alpha < LEAST_ALPHA:
+        raise InputError(
+            f"--alpha is {options.alpha:g}, but it is the chance of any false locus in the genome, "
+            f"such as 0.05, and must be at least {LEAST_ALPHA:g}. For a threshold on each "
+            f"variant's P, use --p-threshold {options.alpha:g}."
+        )
     _check_model(options)
     return options
 

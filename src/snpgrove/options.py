@@ -145,7 +145,9 @@ class Options:
         "gain", "Model", "The measure of importance; all but gain need a forest.",
         "gain permutation permutation-scaled sandri meng conditional")
 
-    alpha: float = _share(0.05, "Results", "Significance, divided by the variants tested.", 1e-300)
+    alpha: float = _share(0.05, "Results", "The chance of any false locus, given the LD.", 1e-300)
+    p_threshold: float | None = _share(
+        None, "Results", "A fixed threshold for P, such as 5e-8, in place of --alpha's.", 1e-300)
     pairs: bool = _option(True, "Results", "Search for interactions.", "switch")
     shortlist: int | None = _count(None, "Results", "Also list this many of the best variants.")
     genes: Any = _file("Results", "GFF3, GTF or BED, to name the nearest genes.")

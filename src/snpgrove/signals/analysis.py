@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from snpgrove.association.inflation import describe_inflation, tail_inflation
+from snpgrove.association.threshold import effective_tests
 from snpgrove.cohort.filters import ERRCODES
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
@@ -29,6 +30,7 @@ class Analysis:
     options: Options
     findings: Findings
     usable: Findings
+    effective_tests: float  # the independent tests that the usable variants amount to
     threshold: float
     variants: pd.DataFrame
     clumps: list[Clump]  # one for each row of the loci
@@ -47,7 +49,10 @@ def analyse(
             "Loosen --maf or --geno, or check that the samples have genotypes."
         )
     usable = findings.usable()
-    threshold = options.alpha / len(usable.numbers)
+    tests = effective_tests(
+        null, usable.numbers, usable.measures.has_dominance, options.alpha, runner
+    )
+    threshold = options.p_threshold or options.alpha / tests
     logger.info(f"{name}: {len(usable.numbers):,} variants tested; skipped: {reasons}.")
     inflation = describe_inflation(tail_inflation(usable.measures))
     logger.info(f"{name}: {inflation}; true effects add to it.")
@@ -56,7 +61,7 @@ def analyse(
     loci = loci_table(cohort, null, usable, variants, clumps, threshold, runner)
     logger.info(f"{name}: loci with P below {threshold:.3g}: {len(loci):,}.")
     hits = _filtered_hits(name, findings, variants, threshold)
-    return Analysis(null, options, findings, usable, threshold, variants, clumps, loci, hits)
+    return Analysis(null, options, findings, usable, tests, threshold, variants, clumps, loci, hits)
 
 
 def skipped_counts(findings: Findings) -> dict[str, int]:

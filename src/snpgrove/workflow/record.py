@@ -66,6 +66,7 @@ def trait_record(
         **_plain(findings.record),
         "variants_tested": len(usable.numbers),
         "variants_skipped": skipped_counts(findings),
+        "effective_tests": analysis.effective_tests,
         "threshold": analysis.threshold,
         "loci": len(analysis.loci),
         "pairs": len(pairs),
