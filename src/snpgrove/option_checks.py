@@ -14,7 +14,8 @@ FLAGS: dict[str, Flag] = {field.name: field.metadata["flag"] for field in fields
 # Anything smaller was meant for single variants.
 LEAST_ALPHA = 1e-4
 
-_ANY_PAPER = {"pairs": False, "merge_copies": False, "bins": 255}
+_PLAIN_FILTERS = {"geno": 0.2, "mind": 1.0, "hwe": 0.0, "min_info": 0.0}
+_ANY_PAPER = {"pairs": False, "merge_copies": False, "bins": 255} | _PLAIN_FILTERS
 PRESETS: dict[str, dict[str, Any]] = {
     "zhao2012": _ANY_PAPER
     | {"model": "rf", "structure": "pca", "pcs": 10, "trait_link": "identity"}

@@ -97,8 +97,11 @@ class Options:
     exclude: Any = _file("Filters", "Remove these variants.")
     chr: tuple[str, ...] = _names("Filters", "Keep only these chromosomes, such as 1-5,X.")
     maf: float = _share(0.01, "Filters", "Skip variants with a rarer minor allele.", most=0.5)
-    geno: float = _share(0.2, "Filters", "Skip variants missing in a larger share of samples.")
-    mind: float | None = _share(None, "Filters", "Remove samples missing a larger share of calls.")
+    geno: float = _share(0.95, "Filters", "Skip variants missing in a larger share of samples.")
+    mind: float | None = _share(
+        None, "Filters", "Remove samples missing a larger share of calls; by default, failed ones.")
+    hwe: float = _share(1e-6, "Quality", "Skip variants with a smaller Hardy-Weinberg p; 0 is off.")
+    min_info: float = _share(0.3, "Quality", "Skip variants with a lower imputation r²; 0 is off.")
 
     structure: str = _choice(
         "auto", "Structure", "The correction for ancestry and relatives.",

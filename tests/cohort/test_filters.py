@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 from snpgrove import InputError
-from snpgrove.cohort.filters import ERRCODES, usable_variants, variant_errors
+from snpgrove.cohort.filters import ERRCODES, marker_variants, usable_variants, variant_errors
 from snpgrove.execution.runner import Runner
-from snpgrove.genotypes.source import as_dosages
+from snpgrove.genotypes.source import ArraySource, as_dosages
 from snpgrove.options import Options
 from tests.cohort.loading import genotypes, load
 from tests.genotypes.writing import random_values, read, write_bed, write_raw, write_vcf
@@ -125,7 +125,7 @@ def test_error_codes_and_their_boundaries():
     ]
     block = np.array([calls for calls, _ in cases], np.int8)
     for given in (block, as_dosages(block)):
-        codes = variant_errors(given, Options(maf=0.05))
+        codes = variant_errors(given, Options(maf=0.05, geno=0.2))
         assert [ERRCODES[code] for code in codes] == [name for _, name in cases]
     assert ERRCODES[variant_errors(block, Options(maf=0.06))[1]] == "LOW_MAF"
 
@@ -143,3 +143,24 @@ def test_filters_keep_what_plink2_keeps(tmp_path):
     expected = pd.read_csv(tmp_path / "plink2.fam", sep="\t", header=None)[1]
     assert cohort.samples["IID"].tolist() == expected.tolist()
     assert 0 < len(usable) < 200 and 0 < len(expected) < 50
+
+
+def test_failed_samples_go_by_default_but_a_small_array_stays():
+    rng = np.random.default_rng(2)
+    calls = rng.integers(3, size=(300, 40))
+    calls[30:, :5] = -1
+    calls[:, 5:8][rng.random((300, 3)) < [0.6, 0.9, 1]] = -1
+    calls[rng.random(300) < 0.4, 8] = -1
+    given = genotypes(map(str, range(40)), calls=calls, ids=list(map(str, range(300))))
+    ledger = load(bfile=given).dropped_samples[["IID", "REASON"]].to_numpy().tolist()
+    assert ledger == [["5", "--mind"], ["6", "--mind"], ["7", "--mind"]]
+    assert load(bfile=given, mind=1).dropped_samples.empty
+    assert load(bfile=given, preset="zhao2012").dropped_samples.empty
+
+
+@pytest.mark.parametrize(("gaps", "markers"), [([0, 2, 5, 8], [0, 1]), ([4, 5, 6, 7, 8], [0, 1])])
+def test_variants_with_many_gaps_are_usable_but_are_no_markers(gaps, markers):
+    calls = np.where(np.arange(10) < np.array(gaps)[:, None], -1, np.arange(10) % 3)
+    arguments = ArraySource(calls.astype(np.int8)), np.arange(len(gaps)), Options(), Runner()
+    assert len(usable_variants(*arguments)) == len(gaps)
+    assert marker_variants(*arguments).tolist() == markers

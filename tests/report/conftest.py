@@ -39,6 +39,7 @@ def analyse(cohort):
     """Run on the small cohort's trait, or on other values, and give that trait's result."""
 
     def run(values=cohort[1], name="yield", genotypes=cohort[0], **keywords):
+        keywords = {"geno": 0.2} | keywords
         return snpgrove.run(bfile=genotypes, pheno=pd.DataFrame({name: values}), **keywords)[name]
 
     return run

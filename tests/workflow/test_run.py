@@ -120,7 +120,7 @@ def test_a_filtered_strong_variant_is_reported(cohort, caplog):
     calls, values = cohort
     calls = calls.copy()
     calls[10:12, :200] = -1
-    assert run(calls, values).variants["ERRCODE"][10] == "HIGH_MISSING"
+    assert run(calls, values, geno=0.2).variants["ERRCODE"][10] == "HIGH_MISSING"
     assert "skipped strongly associated variants (2)" in caplog.text
 
 

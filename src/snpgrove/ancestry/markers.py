@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from snpgrove.cohort.filters import usable_variants
+from snpgrove.cohort.filters import marker_variants
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import Selection
@@ -45,7 +45,7 @@ def choose_markers(cohort: Cohort, options: Options, runner: Runner) -> Indices:
         limit, r_squared = _marker_limit(source.n_samples, options), PRUNING_R_SQUARED
         options = replace(options, maf=max(options.maf, LEAST_FREQUENCY))
         candidates = _thin(cohort, CANDIDATES_PER_MARKER * limit, options, runner)
-    usable = usable_variants(source, candidates, options, runner)
+    usable = marker_variants(source, candidates, options, runner)
     kept = prune(
         CentredSource(Selection(source, samples=linkage_samples(source.n_samples))),
         usable,
@@ -101,5 +101,5 @@ def _thin(cohort: Cohort, wanted: int, options: Options, runner: Runner) -> Indi
     if len(variants) <= wanted:
         return variants
     probed = evenly_spaced(variants, PROBED_VARIANTS)
-    passed = usable_variants(cohort.source, probed, options, runner)
+    passed = marker_variants(cohort.source, probed, options, runner)
     return evenly_spaced(variants, wanted * len(probed) // max(len(passed), 1))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
+from snpgrove.association.quality import DOUBTFUL, EXAMINED_P, MISCALLED, SOUND, QualityControl
 from snpgrove.association.scores import score_block
 from snpgrove.association.screen import screen
 from snpgrove.association.single_variant import single_variant_tests
-from snpgrove.cohort.filters import EXPLAINED_BY_COVARIATES, variant_errors
+from snpgrove.cohort.filters import EXPLAINED_BY_COVARIATES, HET_ARTEFACT, variant_errors
 from snpgrove.genotypes.centring import allele_counts
 from snpgrove.genotypes.source import blocks
 from snpgrove.null.local_model import LocalModel
@@ -35,6 +36,7 @@ class Measures(Columnar):
     log_p_genotypic: Floats
     log_p: Floats  # of the two together
     has_dominance: Mask
+    is_doubtful: Mask  # it is miscalled if other loci are like it
 
     @property
     def minor_frequency(self) -> Floats:
@@ -48,14 +50,27 @@ def measure(
     options: Options,
     *,
     tests: bool,
+    quality: QualityControl | None = None,
 ) -> Measures:
-    """Without `tests`, as for decoys, the variants are only screened."""
+    """Without `tests`, as for decoys, the variants are only screened.
+
+    Without `quality` they need only pass --maf and --geno.
+    """
     runs = blocks(variants, len(model.outcome))
-    return Measures.joined(_measure_block(read(run), model, options, tests) for run in runs)
+    return Measures.joined(
+        _measure_block(read(run), run, model, options, tests, quality) for run in runs
+    )
 
 
-def _measure_block(block: Array, model: LocalModel, options: Options, tests: bool) -> Measures:
-    errors = variant_errors(block, options)
+def _measure_block(
+    block: Array,
+    variants: Indices,
+    model: LocalModel,
+    options: Options,
+    tests: bool,
+    quality: QualityControl | None,
+) -> Measures:
+    errors = quality.errors(block, variants) if quality else variant_errors(block, options)
     totals, observed = allele_counts(block)
     tested = errors == 0
     if tests:
@@ -71,7 +86,16 @@ def _measure_block(block: Array, model: LocalModel, options: Options, tests: boo
         columns[name][informative] = values[~scores.explained]
     explained = np.flatnonzero(tested)[scores.explained]
     errors[explained[errors[explained] == 0]] = EXPLAINED_BY_COVARIATES
+    verdicts = np.full(len(block), SOUND)
+    if quality:
+        is_examined = (errors == 0) & (columns["log_p_genotypic"] < np.log(EXAMINED_P))
+        rows = np.flatnonzero(is_examined & columns["has_dominance"])
+        own = np.cumsum(tested)[rows] - 1
+        verdicts[rows] = quality.verdicts(
+            block[rows], variants[rows], scores.values[own], scores.covariance[own]
+        )
+    errors[verdicts == MISCALLED] = HET_ARTEFACT
     columns["entry_gain"][errors != 0] = 0
     frequency = np.divide(totals, 2 * observed, out=np.full(len(block), np.nan), where=observed > 0)
     columns |= {"error": errors, "frequency": frequency, "observed": observed}
-    return Measures(**columns)
+    return Measures(**columns | {"is_doubtful": verdicts == DOUBTFUL})

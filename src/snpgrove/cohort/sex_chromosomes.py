@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from snpgrove.cohort.genome import Genome, some_of
 from snpgrove.cohort.genotype_counts import (
@@ -80,6 +81,13 @@ class _Tally(NamedTuple):
         return self.heterozygotes <= HOMOZYGOUS_RATE * self.in_equilibrium
 
     @property
+    def spread(self) -> float:
+        """The robust standard deviation of a contig's heterozygotes over those expected."""
+        known = self.expected > 0
+        ratios, weights = self.heterozygotes[known] / self.expected[known], self.expected[known]
+        return _weighted_median(np.abs(ratios - 1), weights) / ndtri(0.75)
+
+    @property
     def is_haploid(self) -> Mask:
         # A contig's variants may all be in LD, so each sample counts for one heterozygote at most.
         weight = self.size / np.maximum(self.expected, max(self.size, 1))
@@ -136,10 +144,8 @@ class _Contigs:
             np.bincount(self.owners, values)
             for values in (counts.sum(axis=1), counts[:, 1], expected_heterozygotes(counts))
         )
-        rate, typical = 0.0, self.unnamed & (in_equilibrium > 0)
-        if typical.any():
-            sizes = in_equilibrium[typical]
-            rate = np.quantile(found[typical] / sizes, 0.5, weights=sizes, method="inverted_cdf")
+        typical = self.unnamed & (in_equilibrium > 0)
+        rate = _weighted_median(found[typical] / in_equilibrium[typical], in_equilibrium[typical])
         expected = in_equilibrium * rate * (rate > HOMOZYGOUS_RATE)
         return _Tally(size, calls / self.sizes / max(size, 1), found, in_equilibrium, expected)
 
@@ -177,6 +183,12 @@ def find_inheritance(
     )
 
 
+def _weighted_median(values: Array, weights: Array) -> float:
+    if not len(values):
+        return 0.0
+    return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+
+
 def _evidence_of_none(found: Array, expected: Array) -> Floats:
     """The log likelihood ratio of a few strays against the expected Poisson count."""
     return (1 - STRAY_RATE) * expected + np.log(STRAY_RATE) * found
@@ -206,21 +218,25 @@ def _inferred(contigs: _Contigs, everyone: _Tally) -> Iterator[_Division]:
         if single.any() and (like_x := divide(single).like_x).any():
             found, expected = contigs.heterozygotes(like_x)
             single = _evidence_of_none(found, expected) > SUGGESTIVE
-            if _is_beyond_linkage(single, found, expected):
+            if _is_beyond_linkage(single, found, expected, everyone.spread):
                 yield divide(single)
     haploid = (everyone.is_haploid & contigs.unnamed) | contigs.named("Y", "W")
     if (partial := haploid & (everyone.call_rate < 1 - MOST_MISRECORDED)).any():
         yield divide(contigs.has_calls(partial))
 
 
-def _is_beyond_linkage(single: Mask, found: Floats, expected: Floats) -> bool:
-    """LD also leaves samples homozygous along a contig, but the others then make up for them."""
+def _is_beyond_linkage(single: Mask, found: Floats, expected: Floats, spread: float) -> bool:
+    """LD also leaves samples homozygous along a contig, but the others then make up for them.
+
+    So the whole cohort must lack heterozygotes there, beyond both chance and the contigs' `spread`.
+    """
     lack = expected - found
+    variance = max(lack.var() / len(lack), (spread * expected.mean()) ** 2)
     return bool(
         single.any()
         and np.median(expected[single]) > 2 * SUGGESTIVE
         and lack.sum() > expected[single].sum() / 2
-        and lack.sum() * lack.mean() > 2 * DECISIVE * lack.var()
+        and lack.mean() ** 2 > 2 * DECISIVE * variance
     )
 
 

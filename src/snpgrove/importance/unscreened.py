@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from snpgrove.association.measure import Measures
+from snpgrove.association.quality import QualityControl
 from snpgrove.association.scores import is_explained
-from snpgrove.cohort.filters import variant_errors
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.centring import centred, squared_lengths
 from snpgrove.genotypes.source import blocks
@@ -56,10 +56,16 @@ class WholeSubsets:
     learner: Learner
     subsets: Subsets
     null: NullModel
+    quality: QualityControl
 
     @classmethod
     def plan(
-        cls, null: NullModel, subsets: Subsets, options: Options, custom: Any = None
+        cls,
+        null: NullModel,
+        subsets: Subsets,
+        quality: QualityControl,
+        options: Options,
+        custom: Any = None,
     ) -> "WholeSubsets":
         trait, design = null.trait, null.design
         # An adjusted trait is no longer two classes, so its trees are regression trees.
@@ -78,7 +84,7 @@ class WholeSubsets:
             classifies=classifies,
             custom=custom,
         )
-        return cls(learner.with_options(), subsets, null)
+        return cls(learner.with_options(), subsets, null, quality)
 
     def fit_region(self, model: LocalModel, variants: Indices, measures: Measures) -> RegionFit:
         return RegionFit(np.zeros(0))
@@ -153,9 +159,9 @@ def _fit_part(strategy: WholeSubsets, part: Part, runner: Runner = ONE_THREAD) -
     model = null.local(part.groups[0])
     members = strategy.members(part.subset, part.groups)[part.share :: part.n_shares]
     is_sex_linked = groups.sex_linked[groups.labels[members]]
-    usable = list(_bin_usable(learner, members[~is_sex_linked], model))
+    usable = list(_bin_usable(strategy, members[~is_sex_linked], model))
     if len(linked := members[is_sex_linked]):
-        usable += _bin_usable(learner, linked, null.local(groups.labels[linked[0]]))
+        usable += _bin_usable(strategy, linked, null.local(groups.labels[linked[0]]))
     if not usable:
         return PartResult(members[:0], np.zeros(0), np.zeros(0), FitSummary())
     variants = np.concatenate([numbers for numbers, _ in usable])
@@ -172,13 +178,13 @@ def _fit_part(strategy: WholeSubsets, part: Part, runner: Runner = ONE_THREAD) -
 
 
 def _bin_usable(
-    learner: Learner, variants: Indices, model: LocalModel
+    strategy: WholeSubsets, variants: Indices, model: LocalModel
 ) -> Iterator[tuple[Indices, Binned]]:
     for run in blocks(variants, model.n_samples):
         block = model.source.read(run)
-        usable = variant_errors(block, learner.options) == 0
+        usable = strategy.quality.errors(block, run) == 0
         if not model.whitener.only_centres:
             squares = squared_lengths(model.whitener.apply(centred(block)))
             usable &= ~is_explained(squares, model.n_samples)
         if usable.any():
-            yield run[usable], bin_genotypes(block[usable], learner, model)
+            yield run[usable], bin_genotypes(block[usable], strategy.learner, model)

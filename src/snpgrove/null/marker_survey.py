@@ -6,7 +6,7 @@ import numpy as np
 
 from snpgrove.ancestry.adjustment import Adjustment
 from snpgrove.ancestry.inference import Ancestry
-from snpgrove.cohort.filters import usable_variants
+from snpgrove.cohort.filters import marker_variants
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
@@ -58,7 +58,7 @@ def survey_markers(cohort: Cohort, ancestry: Ancestry, options: Options, runner:
         autosomal = np.flatnonzero(~cohort.sex_linked & ~cohort.is_haploid)
         candidates = np.union1d(candidates, autosomal)
     spread = evenly_spaced(candidates, 3 * MOST_MARKERS)
-    variants = evenly_spaced(usable_variants(cohort.source, spread, options, runner), MOST_MARKERS)
+    variants = evenly_spaced(marker_variants(cohort.source, spread, options, runner), MOST_MARKERS)
     groups = plan_groups(cohort, variants)
     halves = [_heterozygosity(cohort.source, half, runner) for half in np.array_split(variants, 2)]
     correction = _correction(variants, groups, ancestry.axes.shape[1], options)

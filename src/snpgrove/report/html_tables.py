@@ -12,6 +12,9 @@ SKIPPED = {
     "CONSTANT": "The same in every sample",
     "LOW_MAF": "Minor allele frequency below {maf:g}",
     "HIGH_MISSING": "Missing in a share of samples above {geno:g}",
+    "LOW_INFO": "Imputation r² below {min_info:g}",
+    "HWE": "Out of Hardy-Weinberg equilibrium, with p below {hwe:g}",
+    "HET_ARTEFACT": "Associated only through too many or too few heterozygotes",
     "EXPLAINED_BY_COVARIATES": "Explained by the covariates and axes",
 }
 

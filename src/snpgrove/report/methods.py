@@ -36,13 +36,23 @@ def _data(name: str, run: Record, trait: Record) -> Iterator[str]:
         f"The {trait['type']} trait {name} was analysed in {trait['samples']:,} samples{groups} "
         f"with snpgrove {run['versions']['snpgrove']}{preset}."
     )
-    if options["mind"] is not None:
+    if options["mind"] is None:
+        yield "Any sample with under half the usual calls, in a pattern of its own, was removed."
+    elif options["mind"] < 1:
         yield f"Samples missing more than {_percent(options['mind'])} of calls were removed."
     yield (
         f"We tested {counted(trait['variants_tested'], 'variant')} with a minor allele frequency "
         f"of at least {options['maf']:g} and at most {_percent(options['geno'])} of calls missing; "
         "each was tested among the samples that had a call."
     )
+    skipped = trait["variants_skipped"]
+    for code, cause in (
+        ("LOW_INFO", f"an imputation r² below {options['min_info']:g}"),
+        ("HWE", f"a Hardy-Weinberg p below {options['hwe']:g}, given ancestry and inbreeding"),
+        ("HET_ARTEFACT", "associations that rested on an excess or lack of heterozygotes"),
+    ):
+        if code in skipped:
+            yield f"We left out {counted(skipped[code], 'variant')} for {cause}."
 
 
 def _ancestry(run: Record, trait: Record) -> Iterator[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from snpgrove.cohort.filters import advice
 from snpgrove.report.evidence import Material
 from snpgrove.report.phrases import counted, place
 from snpgrove.scan.control_verdict import LAXEST_LIMIT
@@ -99,7 +100,7 @@ def notices(material: Material) -> list[Notice]:
         headline = f"The filters skipped {counted(len(hits), 'strongly associated variant')}."
         detail = (
             f"The best is {place(best)} ({best['ERRCODE']}, P_TREND = {best['P_TREND']:.2g}). "
-            "Check its calls; to include it, loosen --maf or --geno."
+            + advice(best["ERRCODE"])
         )
         found.append(Notice("caution", headline, detail))
     return found

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from snpgrove.association.measure import Measures, measure
+from snpgrove.association.quality import QualityControl, is_batch
+from snpgrove.cohort.filters import HET_ARTEFACT
 from snpgrove.execution.runner import Runner
 from snpgrove.importance.strategy import Importances, RegionFit, Scanned, Strategy
 from snpgrove.null.null_model import NullModel
@@ -30,14 +32,19 @@ class Findings:
 
 
 def scan_genome(
-    null: NullModel, strategy: Strategy, variants: Indices, options: Options, runner: Runner
+    null: NullModel,
+    strategy: Strategy,
+    quality: QualityControl,
+    variants: Indices,
+    options: Options,
+    runner: Runner,
 ) -> Findings | None:
     """None when this job of an array has computed only its share."""
     name, regions = null.trait.name, plan_regions(null.design, variants)
     results = runner.parts(
         f"regions-{name}",
         _scan_region,
-        (null, strategy, options),
+        (null, strategy, quality, options),
         regions,
         label=f"Scanning {name}",
         task_bytes=region_bytes(null.design.n_samples, regions),
@@ -46,7 +53,10 @@ def scan_genome(
     if results is not None:
         numbers = np.concatenate([region.variants for region in regions])
         measures, fits = zip(*results, strict=True)
-        scanned = Scanned(numbers, Measures.joined(measures), list(fits))
+        joined = Measures.joined(measures)
+        if is_batch(joined.is_doubtful, null.design.groups.labels[numbers]):
+            joined.error[joined.is_doubtful] = HET_ARTEFACT
+        scanned = Scanned(numbers, joined, list(fits))
     ranked = strategy.finish(scanned, runner)
     return (
         None if not (scanned and ranked) else Findings(scanned.numbers, scanned.measures, *ranked)
@@ -54,9 +64,11 @@ def scan_genome(
 
 
 def _scan_region(
-    shared: tuple[NullModel, Strategy, Options], region: Region
+    shared: tuple[NullModel, Strategy, QualityControl, Options], region: Region
 ) -> tuple[Measures, RegionFit]:
-    null, strategy, options = shared
+    null, strategy, quality, options = shared
     model = null.local(region.group)
-    measures = measure(model.source.read, region.variants, model, options, tests=True)
+    measures = measure(
+        model.source.read, region.variants, model, options, tests=True, quality=quality
+    )
     return measures, strategy.fit_region(model, region.variants, measures)

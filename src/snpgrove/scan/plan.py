@@ -7,6 +7,7 @@ import numpy as np
 
 from snpgrove.ancestry.adjustment import AdjustedSource, Adjustment
 from snpgrove.ancestry.inference import Ancestry
+from snpgrove.association.quality import QualityControl
 from snpgrove.cohort.model import Cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import Selection, block_cells
@@ -50,11 +51,15 @@ def uses_decoys(options: Options) -> bool:
 
 
 def plan_importance(
-    null: NullModel, subsets: Subsets, options: Options, learner: Any = None
+    null: NullModel,
+    subsets: Subsets,
+    quality: QualityControl,
+    options: Options,
+    learner: Any = None,
 ) -> Strategy:
     if uses_decoys(options):
         return ScreenedWithDecoys.plan(null, subsets, options)
-    return WholeSubsets.plan(null, subsets, options, learner)
+    return WholeSubsets.plan(null, subsets, quality, options, learner)
 
 
 def plan_regions(design: SampleDesign, variants: Indices) -> list[Region]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from snpgrove.association.inflation import describe_inflation, tail_inflation
 from snpgrove.association.threshold import effective_tests
-from snpgrove.cohort.filters import ERRCODES
+from snpgrove.cohort.filters import ERRCODES, advice
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
@@ -46,7 +46,7 @@ def analyse(
     if sum(skipped.values()) == len(findings.numbers):
         raise InputError(
             f"No variant is usable for trait {name} (skipped: {reasons}). "
-            "Loosen --maf or --geno, or check that the samples have genotypes."
+            "Check that the samples have genotypes, and the filters that these codes name."
         )
     usable = findings.usable()
     tests = effective_tests(
@@ -81,6 +81,6 @@ def _filtered_hits(
         logger.warning(
             f"{name}: the filters skipped strongly associated variants ({len(hits):,}). The best "
             f"is {best['ID']} at {best['#CHROM']}:{best['POS']} ({best['ERRCODE']}, trend "
-            f"p = {best['P_TREND']:.2g}). To include it, loosen --maf or --geno."
+            f"p = {best['P_TREND']:.2g}). {advice(best['ERRCODE'])}"
         )
     return hits

@@ -11,6 +11,7 @@ import pandas as pd
 
 from snpgrove.ancestry.inference import Ancestry, find_ancestry
 from snpgrove.ancestry.outliers import without_outliers
+from snpgrove.association.quality import plan_quality
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.cohort.genes import Genes, read_genes
 from snpgrove.cohort.model import Cohort, Trait
@@ -118,8 +119,10 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
     cohort, options, runner = study.cohort, study.options, study.runner
     for null in null_models(study):
-        strategy = plan_importance(null, study.subsets, options, study.learner)
-        findings = scan_genome(null, strategy, cohort.scanned, options, runner)
+        axes, markers = study.ancestry.axes, study.markers.variants
+        quality = plan_quality(cohort, null.trait, axes, markers, options, runner)
+        strategy = plan_importance(null, study.subsets, quality, options, study.learner)
+        findings = scan_genome(null, strategy, quality, cohort.scanned, options, runner)
         if findings is not None:
             yield _conclude(study, analyse(cohort, null, findings, options, runner))
 
