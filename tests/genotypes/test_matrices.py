@@ -109,7 +109,7 @@ def test_under_other_keywords_a_negative_number_is_missing_unless_centred(
         {"sep": ";", "decimal": ",", "na_rep": "#N/A", "lineterminator": "\r\n"},
         {"sep": " ", "index_label": False},
         {"sep": ",", "quoting": 1, "encoding": "utf-8-sig"},
-        {"sep": "|", "na_rep": "-"},
+        {"sep": "|", "na_rep": "-", "lineterminator": "\r"},
     ],
 )
 def test_separators_and_orientations(tmp_path, monkeypatch, turned, details):
@@ -160,6 +160,8 @@ def test_markers_that_the_map_lacks(tmp_path, caplog):
     assert variants.loc[0, ["ID", "CHROM"]].tolist() == ["m:0", "0"] and "lacks" in caplog.text
     with pytest.raises(InputError, match="lacks or repeats 40 of the 50"):
         read(tmp_path, numeric=CALLS, map=MAP[:10])
+    with pytest.raises(InputError, match="lacks or repeats 50 of the 50"):
+        read(tmp_path, numeric=CALLS, map=MAP.assign(SNP="other" + MAP["SNP"]))
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The loci table: significant variants clumped by adjusted LD, and what each lead looks like."""
 
-
 import numpy as np
 import pandas as pd
 

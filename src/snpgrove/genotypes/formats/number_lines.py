@@ -3,7 +3,7 @@
 import csv
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -84,6 +84,8 @@ def spool_lines(layout: Layout, spool: Spool, runner: Runner) -> Array:
 
 
 def _parse(layout: Layout, lines: Lines) -> tuple[list[list[str]], Array]:
+    if lines.is_unended:  # as is a whole file whose lines end in bare returns, from Excel for Mac
+        lines = replace(lines, text=lines.text.replace(b"\r", b"\n"))
     with reading(layout.path):
         labels, bounds = _labels(layout, lines)
     values = np.empty((len(labels), len(layout.kept)), np.float32)

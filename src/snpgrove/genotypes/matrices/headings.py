@@ -27,7 +27,7 @@ ROLES = (
 
 
 def _rank(heading: str) -> int | None:
-    plain = re.sub(r"[\W_]", "", heading).lower()
+    plain = re.sub(r"[\W_]", "", heading).lower() or heading  # "." is a variant's ID
     return next((at for at, (_, form) in enumerate(ROLES) if re.fullmatch(form, plain)), None)
 
 

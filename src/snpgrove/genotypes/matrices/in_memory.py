@@ -29,7 +29,7 @@ def read_array(values: Any, hints: MatrixHints, *, plain: bool) -> tuple[Genotyp
     if np.ndim(values) != 2:
         raise InputError(f"{NAME} has the shape {np.shape(values)}, but needs (samples, variants).")
     check_size(NAME, *np.shape(values))
-    margins, numbers = _separated(pd.DataFrame(values, copy=False))
+    margins, numbers = _separated(pd.DataFrame(values, copy=False), plain)
     samples_in_rows = margins.has_samples_in_rows(hints, otherwise=True)
     rows = numbers.T if samples_in_rows else numbers
     step = block_cells(rows.shape[1]) // rows.shape[1]
@@ -44,12 +44,12 @@ def read_array(values: Any, hints: MatrixHints, *, plain: bool) -> tuple[Genotyp
     return Genotypes(source, *margins.tables(samples_in_rows), coding.ploidy), [note]
 
 
-def _separated(frame: pd.DataFrame) -> tuple[Margins, Array]:
+def _separated(frame: pd.DataFrame, plain: bool) -> tuple[Margins, Array]:
     """Labels come from the index or, as read_csv leaves them, from the first columns."""
     names = list(map(str, frame.columns))
     first = frame.iloc[:, 0]
     is_text = pd.to_numeric(first, errors="coerce").isna().all() and first.notna().all()
-    is_named = roles(names[:1]).keys() - {"OTHER"}
+    is_named = not plain and roles(names[:1]).keys() - {"OTHER"}
     count = count_labels(names) if len(names) > 1 and (is_text or is_named) else 0
     labels, headings = frame.iloc[:, :count], names[:count]
     if not count or not pd.api.types.is_integer_dtype(frame.index):

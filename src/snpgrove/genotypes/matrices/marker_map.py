@@ -114,12 +114,21 @@ def placed(name: object, columns: dict[str, Any]) -> pd.DataFrame:
         logger.info("%s is in centimorgans or megabases, so POS is a million times it.", name)
         positions = np.rint(positions * PAIRS_IN_UNIT)
     chrom = pd.Series(columns["CHROM"], dtype=object)
-    spelt = {text: NO_CHROMOSOME if is_missing(text) else text for text in chrom.unique()}
-    # A column with gaps comes from pandas and spreadsheets as 1.0, 2.0.
-    chrom = chrom.map({text: re.sub(r"^(\d+)[.,]0+$", r"\1", new) for text, new in spelt.items()})
+    chrom = chrom.map({text: _chromosome(text) for text in chrom.unique()})
     chrom[np.isnan(positions)] = NO_CHROMOSOME
     alleles = columns.get("REF", "."), columns.get("ALT", ".")
     return variant_frame(name, columns["ID"], *alleles, chrom, np.nan_to_num(positions))
+
+
+def _chromosome(text: str) -> str:
+    """A numbered one may come from pandas or a spreadsheet as 1.0 or 1E+00."""
+    if is_number(text) and (number := float(_plain_number(text))).is_integer():
+        return str(int(number))
+    return NO_CHROMOSOME if is_missing(text) else text
+
+
+def _plain_number(text: str) -> str:
+    return "nan" if is_missing(text) else text.replace(",", ".").replace("−", "-")
 
 
 def _numbers(name: object, ids: Any, texts: Any) -> Floats:
@@ -133,18 +142,17 @@ def _numbers(name: object, ids: Any, texts: Any) -> Floats:
                 f"{name} gives {marker[:40]} the position {text[:40]!r}, which is not a number. "
                 "Correct it, or write NA."
             )
-    plain = ("nan" if is_missing(text) else text.replace(",", ".") for text in texts)
-    return np.array([text.replace("−", "-") for text in plain], np.float64)
+    return np.array([float(_plain_number(text)) for text in texts])
 
 
-def map_rows(ids: Any, markers: pd.Series) -> Indices:
-    """Each ID's row in the map, or -1. R's changes to names, as X1.200 for 1:200, are undone."""
+def _map_rows(ids: Any, markers: pd.Series) -> Indices:
+    """Each ID's row in the map, or -1."""
     names = pd.Series(ids, dtype=object)
     if len(names) == len(markers) and (names.to_numpy() == markers.to_numpy()).all():
         return np.arange(len(names))
     rows = _rows(names, markers)
     if (absent := rows < 0).any():
-        rows[absent] = _rows(_unmangled(names[absent]), _unmangled(markers))
+        rows[absent] = _rows(unmangled(names[absent]), unmangled(markers))
     return rows
 
 
@@ -154,18 +162,20 @@ def _rows(names: pd.Series, markers: pd.Series) -> Indices:
     return np.append(single, -1)[pd.Index(markers.iloc[single]).get_indexer(names)]
 
 
-def _unmangled(names: pd.Series) -> pd.Series:
-    return names.str.replace(r"^X(?=\d)", "", regex=True).str.replace(r"\W", ".", regex=True)
+def unmangled(names: Any) -> pd.Series:
+    """One spelling for a name and for what R makes of it, as X1.200 of 1:200."""
+    texts = pd.Series(names, dtype=object)
+    return texts.str.replace(r"^X(?=\d)", "", regex=True).str.replace(r"\W", ".", regex=True)
 
 
 def with_map(name: str, variants: pd.DataFrame, markers: pd.DataFrame) -> pd.DataFrame:
     """The variants in their places: by ID or, where they are only numbered, in the map's order."""
-    rows = map_rows(variants["ID"], markers["ID"])
+    rows = _map_rows(variants["ID"], markers["ID"])
     absent = variants["ID"][rows < 0]
     if (
         len(absent)
         and len(variants) == len(markers)
-        and variants["ID"].map(UNNAMED.fullmatch).all()
+        and all(map(UNNAMED.fullmatch, variants["ID"]))
     ):
         logger.info("%s does not name its variants, so they follow the map's order.", name)
         return markers

@@ -3,12 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pandas as pd
-
 from snpgrove.errors import InputError
 from snpgrove.genotypes.labels import NO_FAMILY, Labels, sample_frame, variant_frame
 from snpgrove.genotypes.matrices.headings import roles
-from snpgrove.genotypes.matrices.marker_map import map_rows, placed
+from snpgrove.genotypes.matrices.marker_map import placed, unmangled
 from snpgrove.genotypes.store import MatrixHints
 from snpgrove.numerics.arrays import Array
 
@@ -35,13 +33,14 @@ class Margins:
         """From the option, the map's IDs, the headings or the map's length, in that order."""
         if hints.samples_in is not None:
             return hints.samples_in == "rows"
-        markers, found = pd.Series(hints.markers, dtype=object), roles(self.headings)
-        across, down = (
-            (map_rows(names[:COMPARED], markers) >= 0).mean() > 0.5 if len(markers) else False
-            for names in (self.columns, self.row_names)
-        )
-        if across != down:
-            return bool(across)
+        markers, found = hints.markers, roles(self.headings)
+        sides = self.columns[:COMPARED], self.row_names[:COMPARED]
+        # Exact names first: undoing R's changes to a long map is slow.
+        for spelling in (list, unmangled):
+            known = set(spelling(markers))
+            across, down = (2 * len(known.intersection(spelling(n))) > len(n) for n in sides)
+            if across != down:
+                return across
         if "IID" in found or self.headings[0] == "<Marker>":  # TASSEL's heads the header itself
             return True
         if "ID" in found or "CHROM" in found:
