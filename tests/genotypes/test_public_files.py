@@ -8,7 +8,10 @@ import pandas as pd
 import pytest
 
 from snpgrove import InputError
+from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.labels import VARIANT_COLUMNS
+from snpgrove.genotypes.opening import open_genotypes
+from snpgrove.option_checks import check_options
 from tests.cohort.loading import load
 from tests.genotypes.writing import read
 
@@ -108,9 +111,11 @@ def test_multiallelic_pgen_matches_its_vcf(tmp_path, formats, name):
     prefix = formats / "pgen" / "plink-ng" / name
     arguments = ["--pfile", prefix, "vzs", "--export", "vcf", "--memory", "640"]
     subprocess.run(["plink2", *arguments], cwd=tmp_path, check=True, capture_output=True)
-    cohort, found = read(tmp_path, pfile=prefix)
-    text, expected = read(tmp_path, vcf=tmp_path / "plink2.vcf")
-    np.testing.assert_array_equal(found, expected)
+    # As read: a cohort would go on to use the sexes, which only the .psam gives.
+    options = check_options(pfile=prefix, vcf=tmp_path / "plink2.vcf")
+    (_, cohort), (_, text) = open_genotypes(options, tmp_path, Runner())
+    rows = np.arange(len(cohort.variants))
+    np.testing.assert_array_equal(cohort.source.read(rows), text.source.read(rows))
     # plink2 exports the pseudo-autosomal regions as X.
     assert cohort.variants.replace(["PAR1", "PAR2"], "X").equals(text.variants)
 
