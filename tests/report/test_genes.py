@@ -64,7 +64,11 @@ def test_the_nearest_gene_matches_a_plain_search():
     starts = random.integers(1, 10**6, 60)
     rows = [(1 + i % 2, a, a + random.integers(40_000), f"g{i}") for i, a in enumerate(starts)]
     loci = pd.DataFrame({"#CHROM": ["1", "2", "3"] * 20, "POS": random.integers(1, 10**6, 60)})
-    for chromosome, position, name, distance in read_genes(rows).annotate(loci).to_numpy():
+    loci = loci.assign(CS_START=loci["POS"] - 30_000, CS_END=loci["POS"] + 10_000)
+    annotated = read_genes(rows).annotate(loci).fillna({"GENES": ""})
+    for chromosome, position, start, end, name, distance, names in annotated.to_numpy():
+        own = sorted((a, b, n) for c, a, b, n in rows if str(c) == chromosome)
+        assert names == ",".join(n for a, b, n in own if a <= end and b >= start)
         gaps = {
             n: max(a - position, position - b, 0) for c, a, b, n in rows if str(c) == chromosome
         }

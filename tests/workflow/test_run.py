@@ -45,7 +45,7 @@ def test_the_default_run_finds_and_describes_the_loci(cohort):
     assert result.record["negative_control"]["passed"]
 
 
-def test_a_variant_that_only_tags_two_stronger_loci_does_not_hold_given_them():
+def test_a_variant_that_only_tags_two_stronger_loci_gets_no_row():
     rng = np.random.default_rng(2)
     calls = strangers(rng, 3000, 200, least=0.4)
     calls[30] = np.where(
@@ -55,8 +55,7 @@ def test_a_variant_that_only_tags_two_stronger_loci_does_not_hold_given_them():
     )
     values = calls[[5, 10, 15]].sum(axis=0) + rng.normal(size=3000)
     loci = run(calls, values, structure="none").loci.set_index("ID")
-    assert set(loci.index[loci["INDEPENDENT"] == "Y"]) == {"v5", "v10", "v15"}
-    assert loci["INDEPENDENT"]["v30"] == "N"
+    assert set(loci.index) == {"v5", "v10", "v15"}
 
 
 def test_threads_and_companion_traits_do_not_change_a_result(cohort, tmp_path):

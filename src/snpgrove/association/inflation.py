@@ -6,6 +6,7 @@ import numpy as np
 
 from snpgrove.association.measure import Measures
 from snpgrove.numerics.arrays import Floats
+from snpgrove.numerics.chi_square import chi_square_from_log_p
 
 # P_TREES has most of its mass at 1, so inflation is measured in the tail, not at the median.
 TAIL = 0.01
@@ -24,6 +25,12 @@ def tail_inflation(measures: Measures, log_p_trees: Floats | None = None) -> dic
         for test, log_p in tests.items()
         if log_p is not None and not np.isnan(log_p).any()
     }
+
+
+def genomic_inflation(measures: Measures) -> float:
+    """Devlin and Roeder's λ: the trend test's median chi-square, over its null median."""
+    observed, null = chi_square_from_log_p(np.array([np.median(measures.log_p_trend), np.log(0.5)]))
+    return float(observed / null)
 
 
 def describe_inflation(inflation: dict[str, Any]) -> str:

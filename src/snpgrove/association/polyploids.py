@@ -7,6 +7,7 @@ import numpy as np
 from snpgrove.association.screen import HANDICAPS, MODES
 from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats
+from snpgrove.numerics.small_groups import shown_mean
 
 
 def per_copy(effects: Floats, ploidy: int) -> Floats:
@@ -26,7 +27,7 @@ def values_by_genotype(null: NullModel, variant: int, ploidy: int) -> list[Float
 def class_summary(null: NullModel, variant: int, ploidy: int) -> list[Any]:
     """The values of `class_columns`."""
     groups = values_by_genotype(null, variant, ploidy)
-    return [*map(len, groups), *(group.mean() if len(group) else np.nan for group in groups)]
+    return [*map(len, groups), *map(shown_mean, groups)]
 
 
 def mode(null: NullModel, variant: int, split: int, ploidy: int) -> str:

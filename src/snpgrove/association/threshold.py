@@ -15,7 +15,7 @@ from snpgrove.genotypes.source import block_cells, blocks
 from snpgrove.linkage.correlation import inverse_lengths
 from snpgrove.null.local_model import LocalModel
 from snpgrove.null.null_model import NullModel
-from snpgrove.numerics.arrays import Floats, Indices, Mask, evenly_spaced, random_stream
+from snpgrove.numerics.arrays import Array, Floats, Indices, Mask, evenly_spaced, random_stream
 from snpgrove.numerics.chi_square import chi_square_from_log_p
 
 # LD beyond a window is ignored, which errs towards too many tests.
@@ -89,10 +89,16 @@ def _window_shares(shared: tuple[NullModel, Floats], window: _Window) -> Floats:
     return np.array([field.share(level, chances) for level in levels])
 
 
+def whitened_codings(model: LocalModel, block: Array, count: int) -> Floats:
+    """The first `count` of `model.codings`: inbred lines need only one, at half the cost."""
+    codings = model.filled(block)[:count]
+    model.whitener.apply(codings.reshape(-1, model.n_samples))
+    return codings
+
+
 def _planes(model: LocalModel, variants: Indices, has_dominance: Mask, n_codings: int) -> Floats:
     """Each variant's orthonormal columns, whose products with white noise are its null scores."""
-    planes = model.filled(model.source.read(variants))[:n_codings]
-    model.whitener.apply(planes.reshape(-1, model.n_samples))
+    planes = whitened_codings(model, model.source.read(variants), n_codings)
     if model.noise.variances is not None:
         planes *= np.sqrt(model.noise.variances)
     planes[0] *= inverse_lengths(planes[0])[:, None]

@@ -62,15 +62,26 @@ class Genes:
         distances = np.maximum(genes["START"] - position, position - genes["END"]).clip(0)
         return genes.assign(DISTANCE=distances).sort_values("DISTANCE", kind="stable")[:count]
 
+    def within(self, chromosome: str, start: int, end: int) -> str:
+        """The names of the genes that overlap an interval, in map order."""
+        genes = self.by_chromosome.get(chromosome_key(chromosome), pd.DataFrame(columns=COLUMNS))
+        inside = genes[(genes["START"] <= end) & (genes["END"] >= start)]
+        return ",".join(inside.sort_values("START", kind="stable")["NAME"].unique())
+
     def annotate(self, loci: pd.DataFrame) -> pd.DataFrame:
-        """The loci, with the gene nearest to each lead variant."""
+        """The loci, with the gene nearest to each lead variant and those in its interval."""
         found = [self.nearest(*lead, 1) for lead in zip(loci["#CHROM"], loci["POS"], strict=True)]
         names, distances = (
             [gene[column].iloc[0] if len(gene) else np.nan for gene in found]
             for column in ("NAME", "DISTANCE")
         )
         # As objects: under pandas 2, "str" would turn a missing name into a word.
-        return loci.assign(GENE=np.array(names, object), GENE_DISTANCE=pd.array(distances, "Int64"))
+        intervals = loci[["#CHROM", "CS_START", "CS_END"]].itertuples(index=False)
+        return loci.assign(
+            GENE=np.array(names, object),
+            GENE_DISTANCE=pd.array(distances, "Int64"),
+            GENES=np.array([self.within(*interval) or np.nan for interval in intervals], object),
+        )
 
 
 def read_genes(value: Any) -> Genes:

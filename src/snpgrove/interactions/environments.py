@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.ancestry.adjustment import AdjustedSource
 from snpgrove.ancestry.inference import Ancestry
 from snpgrove.association.measure import Measures, measure
 from snpgrove.cohort.covariates import Term
@@ -21,19 +20,17 @@ from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.cohort.repeats.contrasts import FEWEST_LINES, Contrast, environment_contrasts
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import Selection
-from snpgrove.linkage.clumping import clump
 from snpgrove.null.design import build_design, design_key
 from snpgrove.null.marker_survey import Markers
 from snpgrove.null.null_model import NullModel, null_model_of
 from snpgrove.numerics.chi_square import chi_square_from_log_p
+from snpgrove.numerics.small_groups import shown_mean
 from snpgrove.options import Options
 from snpgrove.scan.plan import Region, plan_regions, region_bytes
 from snpgrove.scan.variants import p_from_log
 from snpgrove.signals.analysis import Analysis
 
 logger = logging.getLogger(__name__)
-
-FEWEST_IN_MEAN = 5  # a mean of fewer lines would come close to showing one of them
 
 
 def with_environment_pairs(
@@ -102,17 +99,16 @@ def _test(shared: tuple[NullModel, Options], region: Region) -> Measures:
 def _significant(
     contrasts: list[Contrast], scans: list[Measures], cohort: Cohort, analysis: Analysis
 ) -> Iterator[dict[str, Any]]:
-    numbers, design = analysis.usable.numbers, analysis.null.design
+    numbers = analysis.usable.numbers
     each = np.array([np.where(scan.error == 0, scan.log_p, 0) for scan in scans])
     log_p = np.full(cohort.source.n_variants, np.nan)
     log_p[numbers] = np.minimum(each.min(axis=0) + np.log(len(scans)), 0)
-    source = AdjustedSource(design.source, design.adjustment)
-    positions = cohort.variants["POS"].to_numpy()
-    for found in clump(source, log_p, cohort.chromosomes, positions, np.log(analysis.threshold)):
-        row = np.searchsorted(numbers, found.lead)
+    hits = np.flatnonzero(log_p < np.log(analysis.threshold))
+    for lead in analysis.locus_map.leads(hits[np.argsort(log_p[hits], kind="stable")]):
+        row = np.searchsorted(numbers, lead)
         best = int(each[:, row].argmin())
-        p_value = float(p_from_log(log_p[[found.lead]])[0])
-        yield _described(cohort, found.lead, contrasts[best]) | {
+        p_value = float(p_from_log(log_p[[lead]])[0])
+        yield _described(cohort, lead, contrasts[best]) | {
             "P": p_value,
             "P_ADJ": min(p_value * analysis.options.alpha / analysis.threshold, 1.0),
             "DF": 1,
@@ -133,5 +129,5 @@ def _described(cohort: Cohort, number: int, contrast: Contrast) -> dict[str, Any
         row[f"N_{call}2"] = 0
         for side, values in enumerate(contrast.sides[:, calls == call]):
             row[f"N_{call}{side}"] = len(values)
-            row[f"MEAN_{call}{side}"] = values.mean() if len(values) >= FEWEST_IN_MEAN else np.nan
+            row[f"MEAN_{call}{side}"] = shown_mean(values)
     return row

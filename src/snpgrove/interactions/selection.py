@@ -9,7 +9,6 @@ import numpy as np
 from snpgrove.cohort.model import Cohort
 from snpgrove.numerics.arrays import Indices
 from snpgrove.signals.analysis import Analysis
-from snpgrove.signals.loci import find_clumps
 
 MOST_LEADS = 20
 SHORTLIST = 50
@@ -67,8 +66,7 @@ def choose_space(cohort: Cohort, analysis: Analysis, covariates: list[str]) -> S
 
 def _runners_up(cohort: Cohort, analysis: Analysis, leads: Indices) -> list[int]:
     numbers, log_p = analysis.usable.numbers, analysis.usable.measures.log_p
-    taken = [found.members for found in analysis.clumps if found.lead in leads]
+    taken = [signal.hits for signal in analysis.signals if signal.lead.variant in leads]
     free = np.flatnonzero(~np.isin(numbers, np.concatenate([leads, *taken])))
     best = free[np.argsort(log_p[free], kind="stable")[:RUNNER_UP_POOL]]
-    clumps = find_clumps(cohort, analysis.null.design, numbers[best], log_p[best], 1.0)
-    return [found.lead for found in clumps]
+    return numbers[best[:SHORTLIST]].tolist()

@@ -1,1 +1,1 @@
-"""Linkage disequilibrium: pruning, subsets and clumps."""
+"""Linkage disequilibrium: pruning, subsets and what counts as one locus."""

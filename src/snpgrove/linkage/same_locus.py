@@ -1,5 +1,6 @@
 """Whether two variants count as one locus: whether both could be tags of one untyped variant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,15 @@ class LocusMap:
             return True
         left, right = (self.unit_rows(self._neighbours(variant)) for variant in (first, second))
         return bool(_are_linked(left, right, LEAST_CORRELATION).any())
+
+    def leads(self, ranked: Iterable[int]) -> list[int]:
+        """Of these variants, best first, those that share no locus with a better lead."""
+        leads: list[int] = []
+        for variant in map(int, ranked):
+            nearest = sorted(leads, key=lambda lead: abs(lead - variant))
+            if not any(self.same_locus(lead, variant) for lead in nearest):
+                leads.append(variant)
+        return leads
 
     def unit_rows(self, variants: Indices) -> Floats:
         rows = self.source.read(variants)

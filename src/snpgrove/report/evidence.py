@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from snpgrove.ancestry.adjustment import AdjustedSource
 from snpgrove.ancestry.inference import Ancestry
 from snpgrove.association.polyploids import values_by_genotype
 from snpgrove.cohort.genes import Genes
 from snpgrove.cohort.model import Cohort
-from snpgrove.genotypes.source import Selection
-from snpgrove.linkage.clumping import Clump
-from snpgrove.linkage.correlation import FloatSource, inverse_lengths, linkage_samples
+from snpgrove.linkage.correlation import FloatSource, inverse_lengths
 from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
 from snpgrove.scan.control_verdict import Control
 from snpgrove.signals.analysis import Analysis
+from snpgrove.signals.fine_mapping import Signal
 
 MOST_REGIONS = 50
 MOST_CORRELATED = 500  # variants of a region, by P
@@ -81,13 +79,13 @@ def gather_evidence(
 ) -> Evidence:
     trait, numbers = analysis.null.trait, analysis.findings.numbers
     shown = evenly_spaced(np.arange(len(trait.samples)), MOST_SAMPLES)
-    source, hits = _adjusted_source(analysis.null), analysis.filtered_hits
+    source, hits = analysis.locus_map.source, analysis.filtered_hits
     return Evidence(
         case_label=trait.case_label,
         leads=np.searchsorted(numbers, analysis.loci.index),
         regions=[
-            _region(cohort, analysis, source, clump, genes)
-            for clump in analysis.clumps[:MOST_REGIONS]
+            _region(cohort, analysis, source, signal, genes)
+            for signal in analysis.signals[:MOST_REGIONS]
         ],
         ld_scores=ld_scores[numbers],
         axes=ancestry.leading_axes[trait.samples[shown], :2],
@@ -97,35 +95,28 @@ def gather_evidence(
     )
 
 
-def _adjusted_source(null: NullModel) -> FloatSource:
-    source, adjustment = null.design.source, null.design.adjustment
-    if (samples := linkage_samples(source.n_samples)) is None:
-        return AdjustedSource(source, adjustment)
-    return AdjustedSource(Selection(source, samples), adjustment.among(samples))
-
-
 def _region(
-    cohort: Cohort, analysis: Analysis, source: FloatSource, clump: Clump, genes: Genes | None
+    cohort: Cohort, analysis: Analysis, source: FloatSource, signal: Signal, genes: Genes | None
 ) -> Surroundings:
-    rows = _rows_around(cohort, analysis.findings.numbers, clump)
+    rows = _rows_around(cohort, analysis.findings.numbers, signal)
     numbers, p_values = analysis.findings.numbers[rows], analysis.variants["P"].to_numpy()[rows]
     best = np.sort(np.argsort(p_values, kind="stable")[:MOST_CORRELATED])
-    genotypes = source.read(np.append(clump.lead, numbers[best]))
+    genotypes = source.read(np.append(signal.lead.variant, numbers[best]))
     genotypes *= inverse_lengths(genotypes)[:, None]
     r_squared = np.full(len(numbers), np.nan)
     r_squared[best] = (genotypes[1:] @ genotypes[0]) ** 2
-    lead = cohort.variants.iloc[clump.lead]
+    lead = cohort.variants.iloc[signal.lead.variant]
     nearest = genes.nearest(lead["CHROM"], lead["POS"], NEAREST_GENES) if genes else None
     return Surroundings(
-        rows, r_squared, _percentiles(analysis.null, clump.lead, cohort.ploidy), nearest
+        rows, r_squared, _percentiles(analysis.null, signal.lead.variant, cohort.ploidy), nearest
     )
 
 
-def _rows_around(cohort: Cohort, numbers: Indices, clump: Clump) -> slice:
-    chromosome = cohort.chromosomes[clump.lead]
+def _rows_around(cohort: Cohort, numbers: Indices, signal: Signal) -> slice:
+    chromosome = cohort.chromosomes[signal.lead.variant]
     first, stop = np.searchsorted(cohort.chromosomes, np.arange(2, dtype=np.int32) + chromosome)
     positions = cohort.variants["POS"].to_numpy()[first:stop]
-    ends = clump.members[[0, -1]]
+    ends = np.clip(signal.interval, first, stop - 1)
     reach = positions[ends - first] + [-FLANK_BASES, FLANK_BASES]
     by_bases = np.searchsorted(numbers, first + np.searchsorted(positions, reach))
     by_count = np.searchsorted(numbers, ends) + np.array([-FLANK_VARIANTS, FLANK_VARIANTS + 1])

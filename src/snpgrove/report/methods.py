@@ -19,6 +19,7 @@ IMPORTANCES = {
     "meng": "LD-aware permutation importance (Meng et al. 2009)",
     "conditional": "conditional permutation importance (Strobl et al. 2008)",
 }
+AFTER_TESTS = ("threshold", "loci")  # the choices that are told after the tests
 
 
 def methods(material: Material) -> str:
@@ -103,7 +104,7 @@ def _adjustment(run: Record, trait: Record) -> Iterator[str]:
 
 
 def _polygenic(run: Record, trait: Record) -> Iterator[str]:
-    yield from (choice["reason"] for choice in trait["choices"])
+    yield from (item["reason"] for item in trait["choices"] if item["name"] not in AFTER_TESTS)
 
 
 def _subsets(run: Record, trait: Record) -> Iterator[str]:
@@ -178,15 +179,11 @@ def _tests(run: Record, trait: Record) -> Iterator[str]:
         "Each variant was also given an additive (Armitage 1955) and a two-degree genotypic "
         f"score test{calibration}."
     )
-    yield (
-        "The two p-values were combined as a calibrated "
-        f"minimum, which was significant below {trait['threshold']:.2g} "
-        f"({run['options']['alpha']:g} divided by the variants tested)."
-    )
+    yield "The two p-values were combined as a calibrated minimum, P."
+    yield from (choice["reason"] for choice in trait["choices"] if choice["name"] in AFTER_TESTS)
 
 
 def _follow_up(run: Record, trait: Record) -> Iterator[str]:
-    yield "Significant variants were clumped into loci by their LD."
     if search := trait["pair_search"]:
         counts = {"lead variant": search["leads"], "covariate": len(search["covariates"])}
         anchors = [counted(count, noun) for noun, count in counts.items() if count]

@@ -61,8 +61,8 @@ def _loci_sentences(material: Material, scope: str) -> list[str]:
         f"The strongest is {_with_p(lead)}{_gene(lead)}; its effect looks {lead['MODE']}.",
     ]
     independent = loci[loci["INDEPENDENT"] == "Y"]
-    if echoes := len(loci) - len(independent):
-        sentences.append(f"Of the rest, {echoes:,} may only echo stronger loci (INDEPENDENT is N).")
+    if weak := len(loci) - len(independent):
+        sentences.append(f"Given the others, {weak:,} fell just short (INDEPENDENT is N).")
     if missed := (independent["P_TREND"] >= material.record["threshold"]).sum():
         sentences.append(f"The trend test alone would miss {counted(missed, 'lead variant')}.")
     return sentences

@@ -6,18 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from snpgrove.ancestry.adjustment import AdjustedSource
 from snpgrove.association.inflation import describe_inflation, tail_inflation
 from snpgrove.association.threshold import effective_tests
 from snpgrove.cohort.filters import ERRCODES, advice
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.linkage.clumping import Clump
+from snpgrove.genotypes.source import Selection
+from snpgrove.linkage.correlation import linkage_samples
+from snpgrove.linkage.same_locus import LocusMap
+from snpgrove.null.choices import Choice
 from snpgrove.null.null_model import NullModel
 from snpgrove.options import Options
 from snpgrove.scan.passes import Findings
 from snpgrove.scan.variants import p_from_log, variants_table
-from snpgrove.signals.loci import find_clumps, loci_table
+from snpgrove.signals.echoes import without_echoes
+from snpgrove.signals.fine_mapping import Signal, fine_map
+from snpgrove.signals.loci import loci_table, with_signal_columns
 
 logger = logging.getLogger(__name__)
 
@@ -33,9 +39,30 @@ class Analysis:
     effective_tests: float  # the independent tests that the usable variants amount to
     threshold: float
     variants: pd.DataFrame
-    clumps: list[Clump]  # one for each row of the loci
+    locus_map: LocusMap
+    signals: list[Signal]  # one for each row of the loci
     loci: pd.DataFrame
     filtered_hits: pd.DataFrame  # skipped variants whose trend test is significant, best first
+
+    @property
+    def choices(self) -> list[Choice]:
+        threshold = f"P was significant below {self.threshold:.2g}"
+        if self.options.p_threshold is None:
+            threshold += (
+                f", which is {self.options.alpha:g} divided by the {self.effective_tests:,.0f} "
+                f"independent tests that the {len(self.usable.numbers):,} variants amounted to, "
+                "as simulated from their LD under the null model"
+            )
+        signals = (
+            "Signals were selected stepwise in a joint model of each region, each significant at "
+            "that threshold given the others, and two that one untyped variant could explain were "
+            "counted as one. Bayes factors over the modes of inheritance gave each a 95% credible "
+            "set."
+        )
+        return [
+            Choice("threshold", self.threshold, f"{threshold}."),
+            Choice("loci", len(self.loci), signals * bool(self.signals)),
+        ]
 
 
 def analyse(
@@ -56,12 +83,27 @@ def analyse(
     logger.info(f"{name}: {len(usable.numbers):,} variants tested; skipped: {reasons}.")
     inflation = describe_inflation(tail_inflation(usable.measures))
     logger.info(f"{name}: {inflation}; true effects add to it.")
+    locus_map = _locus_map(cohort, null, usable)
+    signals = fine_map(null, usable, locus_map, threshold, runner)
+    signals = without_echoes(signals, null, locus_map, threshold, runner)
     variants = variants_table(cohort.variants, findings, options.seed, cohort.ploidy)
-    clumps = find_clumps(cohort, null.design, usable.numbers, usable.measures.log_p, threshold)
-    loci = loci_table(cohort, null, usable, variants, clumps, threshold, runner)
-    logger.info(f"{name}: loci with P below {threshold:.3g}: {len(loci):,}.")
+    variants = with_signal_columns(variants, signals)
+    loci = loci_table(cohort, null, usable, variants, signals, threshold)
+    logger.info(
+        f"{name}: {tests:,.0f} effective tests; signals below {threshold:.3g}: {len(loci):,}."
+    )
     hits = _filtered_hits(name, findings, variants, threshold)
-    return Analysis(null, options, findings, usable, tests, threshold, variants, clumps, loci, hits)
+    return Analysis(
+        null, options, findings, usable, tests, threshold, variants, locus_map, signals, loci, hits
+    )
+
+
+def _locus_map(cohort: Cohort, null: NullModel, usable: Findings) -> LocusMap:
+    source, adjustment = null.design.source, null.design.adjustment
+    if (samples := linkage_samples(source.n_samples)) is not None:
+        source, adjustment = Selection(source, samples), adjustment.among(samples)
+    adjusted, positions = AdjustedSource(source, adjustment), cohort.variants["POS"].to_numpy()
+    return LocusMap(adjusted, usable.numbers, cohort.chromosomes, positions)
 
 
 def skipped_counts(findings: Findings) -> dict[str, int]:

@@ -1,35 +1,40 @@
-"""The loci table: significant variants clumped by adjusted LD, and what each lead looks like."""
+"""The loci table, with a row for each signal, and the signals' columns of the variants table."""
 
 import numpy as np
 import pandas as pd
 
-from snpgrove.ancestry.adjustment import AdjustedSource
-from snpgrove.association.polyploids import class_columns, class_summary, mode
+from snpgrove.association.polyploids import class_columns, class_summary, mode, per_copy
+from snpgrove.cohort.genome import listed_names
 from snpgrove.cohort.model import Cohort
-from snpgrove.execution.runner import Runner
-from snpgrove.linkage.clumping import Clump, clump
-from snpgrove.null.design import SampleDesign
 from snpgrove.null.null_model import NullModel
-from snpgrove.numerics.arrays import Floats, Indices
-from snpgrove.numerics.chi_square import chi_square_from_log_p, log_p_from_chi_square
+from snpgrove.numerics.arrays import Indices
 from snpgrove.scan.passes import Findings
 from snpgrove.scan.variants import p_from_log
-from snpgrove.signals.conditional import Leads, surviving_shares
+from snpgrove.signals.fine_mapping import Signal
 
 TESTS = ("trees", "trend", "genotypic")
-LEAD_COLUMNS = ["A1", "A1_FREQ", "BETA", "SE"]
-FIRST_COLUMNS = ["#CHROM", "POS", "ID", "START", "END", "N_VARIANTS", "P", "FOUND_BY"]
-LAST_COLUMNS = ["P_CONDITIONAL", "INDEPENDENT", "P_TREES", "P_TREND", "P_GENO"]
+FIRST_COLUMNS = [
+    *("#CHROM", "POS", "ID", "START", "END", "N_VARIANTS", "P", "FOUND_BY"),
+    *("A1", "A1_FREQ", "BETA", "SE", "MODE"),
+]
+LAST_COLUMNS = [
+    *("P_CONDITIONAL", "INDEPENDENT", "P_TREES", "P_TREND", "P_GENO"),
+    *("PIP", "CS_SIZE", "CS_START", "CS_END"),
+    *("P_JOINT", "BETA_JOINT", "SE_JOINT", "DOMINANCE", "VARIANCE_EXPLAINED"),
+]
 
 
-def find_clumps(
-    cohort: Cohort, design: SampleDesign, numbers: Indices, own_log_p: Floats, threshold: float
-) -> list[Clump]:
-    log_p = np.full(cohort.source.n_variants, np.nan)
-    log_p[numbers] = own_log_p
-    source = AdjustedSource(design.source, design.adjustment)
-    positions = cohort.variants["POS"].to_numpy()
-    return clump(source, log_p, cohort.chromosomes, positions, np.log(threshold))
+def with_signal_columns(variants: pd.DataFrame, signals: list[Signal]) -> pd.DataFrame:
+    """A variant in two credible sets is named for the stronger signal."""
+    absent = np.where(variants["P"].notna(), 1.0, np.nan)
+    owners = np.full(len(variants), ".", object)
+    leads = variants.loc[[signal.lead.variant for signal in signals]]
+    names = listed_names(leads.rename(columns={"#CHROM": "CHROM"}))
+    for signal, name in reversed(list(zip(signals, names, strict=True))):
+        absent[variants.index.searchsorted(signal.candidates)] *= 1 - signal.chances
+        owners[variants.index.searchsorted(signal.credible_set)] = name
+    owners[variants.index.searchsorted(leads.index)] = names
+    return variants.assign(PIP=1 - absent, SIGNAL=owners)
 
 
 def loci_table(
@@ -37,33 +42,48 @@ def loci_table(
     null: NullModel,
     usable: Findings,
     variants: pd.DataFrame,
-    clumps: list[Clump],
+    signals: list[Signal],
     threshold: float,
-    runner: Runner,
 ) -> pd.DataFrame:
-    """One row for each clump, indexed by its lead's number in the cohort."""
-    numbers = np.array([found.lead for found in clumps], np.int64)
-    rows = np.searchsorted(usable.numbers, numbers)
-    leads = Leads(numbers, usable.measures.split[rows])
-    chi_squares = chi_square_from_log_p(usable.measures.log_p[rows])
-    conditional = log_p_from_chi_square(chi_squares * surviving_shares(null, leads, runner))
-    positions = cohort.variants["POS"].to_numpy()
+    """Indexed by the leads' numbers in the cohort."""
+    numbers = np.array([signal.lead.variant for signal in signals], np.int64)
     ploidy, classes = cohort.ploidy, class_columns(cohort.ploidy)
-    described = pd.DataFrame(
-        [class_summary(null, number, ploidy) for number in numbers], numbers, classes
-    )
-    table = variants.loc[numbers].join(described)
+    described = pd.DataFrame([class_summary(null, at, ploidy) for at in numbers], numbers, classes)
+
+    def column(name: str) -> np.ndarray:
+        return np.array([getattr(signal, name) for signal in signals], float)
+
+    table = variants.loc[numbers].join(described).join(_extents(cohort, signals))
     return table.assign(
-        START=[positions[found.members].min() for found in clumps],
-        END=[positions[found.members].max() for found in clumps],
-        N_VARIANTS=[len(found.members) for found in clumps],
-        FOUND_BY=[_found_by(usable, row, threshold) for row in rows],
-        MODE=[
-            mode(null, at, split, ploidy) for at, split in zip(numbers, leads.splits, strict=True)
+        FOUND_BY=[
+            _found_by(usable, row, threshold) for row in usable.numbers.searchsorted(numbers)
         ],
-        P_CONDITIONAL=p_from_log(conditional),
-        INDEPENDENT=np.where(conditional < np.log(threshold), "Y", "N"),
-    )[[*FIRST_COLUMNS, *LEAD_COLUMNS, "MODE", *classes, *LAST_COLUMNS]]
+        MODE=[mode(null, signal.lead.variant, signal.split, ploidy) for signal in signals],
+        P_CONDITIONAL=p_from_log(column("log_p_conditional")),
+        INDEPENDENT=np.where(column("log_p_joint") < np.log(threshold), "Y", "N"),
+        P_JOINT=p_from_log(column("log_p_joint")),
+        BETA_JOINT=per_copy(column("beta"), ploidy),
+        SE_JOINT=per_copy(column("standard_error"), ploidy),
+        DOMINANCE=column("dominance"),
+        VARIANCE_EXPLAINED=np.minimum(column("variance") / null.trait.values.var(), 1),
+    )[[*FIRST_COLUMNS, *classes, *LAST_COLUMNS]]
+
+
+def _extents(cohort: Cohort, signals: list[Signal]) -> pd.DataFrame:
+    """A neighbourhood may run over several small contigs, but a span stays on its lead's."""
+    positions, chromosomes = cohort.variants["POS"].to_numpy(), cohort.chromosomes
+    is_free, rows = np.ones(len(positions), bool), {}
+    is_free[[signal.lead.variant for signal in signals]] = False
+    for signal in signals:
+        lead, chromosome = signal.lead.variant, chromosomes[signal.lead.variant]
+        hits = signal.hits[is_free[signal.hits] & (chromosomes[signal.hits] == chromosome)]
+        is_free[hits] = False
+        span = positions[np.append(hits, lead)]
+        first, stop = (np.searchsorted(chromosomes, chromosome, side) for side in ("left", "right"))
+        interval = positions[np.clip(signal.interval, first, stop - 1)]
+        rows[lead] = span.min(), span.max(), len(span), len(signal.credible_set), *interval
+    names = ["START", "END", "N_VARIANTS", "CS_SIZE", "CS_START", "CS_END"]
+    return pd.DataFrame(list(rows.values()), list(rows), names, np.int64)
 
 
 def _found_by(usable: Findings, row: Indices, threshold: float) -> str:
@@ -74,4 +94,4 @@ def _found_by(usable: Findings, row: Indices, threshold: float) -> str:
     if not measures.has_dominance[row]:
         del log_p["genotypic"]
     significant = [test for test in log_p if log_p[test] < np.log(threshold)]
-    return ",".join(sorted(significant, key=log_p.__getitem__))
+    return ",".join(sorted(significant, key=log_p.__getitem__)) or "."

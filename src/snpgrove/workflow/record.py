@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from snpgrove.ancestry.inference import Ancestry
-from snpgrove.association.inflation import tail_inflation
+from snpgrove.association.inflation import genomic_inflation, tail_inflation
 from snpgrove.cohort.model import Cohort
 from snpgrove.cohort.repeats.merging import copy_groups
 from snpgrove.linkage.subsets import Subsets
@@ -60,17 +60,16 @@ def trait_record(
         "measurements": len(trait.samples if trait.repeats is None else trait.repeats.lines),
         "absorbed_covariates": [] if trait.repeats is None else list(trait.repeats.absorbed),
         "random_covariates": {factor.name: factor.ratio for factor in trait.factors},
-        **choices_record(null.choices),
+        **choices_record([*null.choices, *analysis.choices]),
         "explained": background.explained,
         "cofactors": cohort.variants["ID"].iloc[background.model.loci].tolist(),
         **_plain(findings.record),
         "variants_tested": len(usable.numbers),
         "variants_skipped": skipped_counts(findings),
         "effective_tests": analysis.effective_tests,
-        "threshold": analysis.threshold,
-        "loci": len(analysis.loci),
         "pairs": len(pairs),
         "pair_search": pairs.attrs["search"],
+        "genomic_inflation": genomic_inflation(usable.measures),
         "tail_inflation": tail_inflation(usable.measures, usable.trees.log_p),
         "negative_control": control.record(),
     }

@@ -1,0 +1,55 @@
+"""Which variant carries a signal: Bayes factors over modes of inheritance, and credible sets."""
+
+import numpy as np
+
+from snpgrove.association.screen import SPLITS
+from snpgrove.numerics.arrays import Floats, Indices, Mask
+from snpgrove.signals.neighbourhood import Remainder
+
+# The prior of each of SPLITS, and last of any three means, as with partial dominance.
+MODE_CHANCES = np.array([0.06, 0.78, 0.06, 0.02, 0.08])
+FREE_DOMINANCE_SHARE = 0.25  # of the additive effect's prior variance
+COVERAGE = 0.95
+# Variants whose log Bayes factors are this close cannot be told apart, so a set takes all or none.
+TIE = 1e-3
+
+
+def log_bayes_factors(remainder: Remainder, among: Mask) -> Floats:
+    """Of each variant as one more lead; -inf outside `among`.
+
+    A standardised effect has a normal prior as wide as the best variant's estimate, as in SuSiE.
+    """
+    rows = np.flatnonzero(among & (remainder.shares > 0))
+    factors = np.full(len(among), -np.inf)
+    if not len(rows):
+        return factors
+    parts, roots, shares = remainder.parts[rows], remainder.roots[rows], remainder.shares[rows]
+    gains = remainder.gains[rows]
+    # The noise is what the best variant would leave, or a large effect would blur its own place.
+    parts = parts / np.sqrt(remainder.dispersion_after(gains.max()))
+    best = gains.argmax()
+    widths = max(parts[best] @ parts[best], 1) * shares / shares[best]
+    directions = SPLITS @ roots
+    lengths = np.maximum(np.linalg.norm(directions, axis=2), 1e-30)
+    splits = _log_factor(np.vecdot(directions, parts[:, None]) / lengths, widths[:, None])
+    free = _log_factor(parts, widths[:, None] * [1, FREE_DOMINANCE_SHARE]).sum(axis=1)
+    modes = np.logaddexp.reduce(np.column_stack([splits, free]) + np.log(MODE_CHANCES), axis=1)
+    factors[rows] = np.where(roots[:, 1, 1] > 0, modes, _log_factor(parts[:, 0], widths))
+    return factors
+
+
+def _log_factor(deviates: Floats, widths: Floats) -> Floats:
+    return (deviates**2 * widths / (1 + widths) - np.log1p(widths)) / 2
+
+
+def chances_of(log_factors: Floats, lead: int) -> Floats:
+    """A variant that fits better than the lead failed the calibrated test, so it gains nothing."""
+    weights = np.exp(np.minimum(log_factors - log_factors[lead], 0))
+    return weights / weights.sum()
+
+
+def credible_set(chances: Floats) -> Indices:
+    """The fewest rows that hold the signal with a chance of 95%."""
+    ranked = np.sort(chances)[::-1]
+    least = ranked[min(int(np.searchsorted(np.cumsum(ranked), COVERAGE)), len(ranked) - 1)]
+    return np.flatnonzero(chances >= least * (1 - TIE))
