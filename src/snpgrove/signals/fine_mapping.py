@@ -50,7 +50,7 @@ class Signal:
 
 
 @dataclass(frozen=True)
-class _Stretch:
+class _MappingTask:
     group: int
     variants: Indices
     log_p: Floats
@@ -65,7 +65,7 @@ def fine_map(
     size = 8 * MOST_KEPT_CELLS + BYTES_PER_BLOCK_CELL * block_cells(null.design.n_samples)
     outcomes, measures = exact_outcomes(null, usable, threshold, runner, size), usable.measures
     tasks = [
-        _Stretch(
+        _MappingTask(
             group,
             usable.numbers[rows],
             measures.log_p[rows],
@@ -75,7 +75,7 @@ def fine_map(
         for group, rows in _plan(null, usable, threshold)
     ]
     shared = null, locus_map, threshold
-    found = runner.map(_map_stretch, shared, tasks, label="Fine-mapping", task_bytes=size)
+    found = runner.map(_map_one, shared, tasks, label="Fine-mapping", task_bytes=size)
     return [signal for signals in found for signal in signals]
 
 
@@ -92,15 +92,15 @@ def _plan(null: NullModel, usable: Findings, threshold: float) -> list[tuple[int
     return plans
 
 
-def _map_stretch(shared: tuple[NullModel, LocusMap, float], stretch: _Stretch) -> list[Signal]:
+def _map_one(shared: tuple[NullModel, LocusMap, float], task: _MappingTask) -> list[Signal]:
     null, locus_map, threshold = shared
-    conditioner = Conditioner.of(null, stretch.group, stretch.outcome)
-    hood = Neighbourhood(conditioner, stretch.variants, stretch.has_dominance)
-    search = Stepwise(hood, stretch.log_p, threshold)
+    conditioner = Conditioner.of(null, task.group, task.outcome)
+    hood = Neighbourhood(conditioner, task.variants, task.has_dominance)
+    search = Stepwise(hood, task.log_p, threshold)
     leads, tags = without_second_tags(search, search.select())
     if not leads:
         return []
-    leads.sort(key=lambda lead: stretch.log_p[hood.rows([lead.variant])[0]])
+    leads.sort(key=lambda lead: task.log_p[hood.rows([lead.variant])[0]])
     listed = leads + _near_misses(search, leads, tags, locus_map)
     owners = _owners(search, listed)
     signals = [
@@ -109,7 +109,7 @@ def _map_stretch(shared: tuple[NullModel, LocusMap, float], stretch: _Stretch) -
     ]
     # The flanks belong to other groups, whose own models judge what lies wholly in them.
     labels = null.design.groups.labels
-    return [signal for signal in signals if (labels[signal.credible_set] == stretch.group).any()]
+    return [signal for signal in signals if (labels[signal.credible_set] == task.group).any()]
 
 
 def _near_misses(
