@@ -16,6 +16,7 @@ from snpgrove.null.missing_calls import Filler
 from snpgrove.null.whitening import Whitener
 from snpgrove.null.whole_genome.candidates import find_candidates
 from snpgrove.null.whole_genome.genome_model import GenomeModel, Training, fit_genome_model
+from snpgrove.null.whole_genome.slopes import Slopes
 from snpgrove.numerics.arrays import Floats, Indices, Mask, evenly_spaced, random_stream
 from snpgrove.options import Options
 
@@ -24,6 +25,7 @@ FEWEST_SAMPLES = 50  # with fewer, no fold can judge a model
 MOST_SEARCHED = 300_000
 # A variant this close to a candidate in another group may be that locus, misplaced on the map.
 MISPLACED_R_SQUARED = 0.5
+NEGLIGIBLE_CHANCE = 0.02
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,15 @@ def fit_background(
     training = _gather(trait, design, residual, evenly_spaced(pool, MOST_SEARCHED), options, runner)
     model = fit_genome_model(training, runner, with_trees=options.background == "auto")
     inputs = model.inputs(training.codings, training.covariates)
-    kept = np.vstack([~_touches(design, training).T, np.ones(len(model.variants), bool)])
+    rows = training.whitener.apply(training.codings[0].copy())
+    gram = (rows @ rows.T).astype(np.float64)
+    kept = np.vstack([~_touches(design, model.variants, gram).T, np.ones(len(gram), bool)])
+    handed_over = np.array([_handed_over(model.slopes, gram, own) for own in kept], np.float32)
     signs = random_stream(0, "slope errors").choice([-1, 1], len(model.variants))
     explained = _explained(trait, design, residual, model)
     return Background(
         model=model,
-        predictions=model.predict(inputs, kept).astype(np.float32),
+        predictions=(model.predict(inputs, kept) + handed_over @ training.codings[0]).astype(np.float32),
         main_effects=model.predict(inputs, kept[-1:], interactions=False)[0],
         uncertainty=(signs * np.sqrt(model.slopes.variances)) @ training.codings[0],
         explained=explained,
@@ -98,13 +103,25 @@ def _ancestry_whitener(design: SampleDesign, residual: Floats) -> Whitener:
     return design.fixed.shrinking(axes[matters], kept[matters])
 
 
-def _touches(design: SampleDesign, training: Training) -> Mask:
-    """(candidates, groups): whether a term of the variant could take from a locus in the group."""
-    rows = training.whitener.apply(training.codings[0].copy())
-    rows *= inverse_lengths(rows)[:, None]
-    variants, groups = training.candidates.variants, design.groups
+def _touches(design: SampleDesign, variants: Indices, gram: Floats) -> Mask:
+    """(variants, groups): whether a term of the variant could take from a locus in the group."""
+    squares, groups = np.diag(gram), design.groups
+    is_copy = gram**2 > MISPLACED_R_SQUARED * np.outer(squares, squares)
     homes = groups.labels[variants, None] == np.arange(len(groups))
-    return groups.leaving_out(variants) | (((rows @ rows.T) ** 2 > MISPLACED_R_SQUARED) @ homes)
+    return groups.leaving_out(variants) | (is_copy @ homes)
+
+
+def _handed_over(slopes: Slopes, gram: Floats, kept: Mask) -> Floats:
+    """What the kept slopes gain when the others are dropped.
+
+    Left as they are, they would inflate a dropped variant's chi-square by 1 / (1 − R²), where R² is
+    its share that they explain. Refitted, they would deflate it as much. Halfway is right.
+    """
+    active, gains = kept & (slopes.chances > NEGLIGIBLE_CHANCE), np.zeros(len(kept))
+    penalties = np.diag(gram)[active] * (1 / slopes.chances[active] - 1 + NEGLIGIBLE_CHANCE)
+    freed = gram[active] @ (slopes.means * ~kept)
+    gains[active] = np.linalg.solve(gram[np.ix_(active, active)] + np.diag(penalties), freed) / 2
+    return gains
 
 
 def _explained(
