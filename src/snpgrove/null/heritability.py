@@ -13,10 +13,10 @@ from snpgrove.numerics.arrays import Floats, random_stream
 # Stopping short of 1 keeps the covariance well conditioned.
 MOST_HERITABILITY = 0.95
 HERITABILITIES = np.linspace(0, MOST_HERITABILITY, 96)
-# An axis's variance is one of these multiples of what the kinship gives it. The prior is as if
-# this many more axes had been seen, most of them with nothing added.
+# An axis's variance is what the kinship gives it or, at these odds for an axis of average size,
+# one of these multiples of that. Environments and batches follow the larger axes more often.
+CONFOUNDED_ODDS = 0.2
 AXIS_MULTIPLES = 4.0 ** np.arange(12)
-PRIOR_AXES = np.append(10.0, np.full(len(AXIS_MULTIPLES) - 1, 0.1))
 PROBES = 11
 ENOUGH_SAMPLES = 6000
 MOST_STEPS = 40
@@ -53,7 +53,7 @@ def fit_components(
     multiples: Floats = np.ones(count)
     if with_axes:
         _, ratio, noise = _maximise(measure, genome.mean_value)
-        _, is_ordinary = axis_multiples(squares / (noise * (1 + ratio * values)))
+        _, is_ordinary = axis_multiples(squares / (noise * (1 + ratio * values)), values)
     whole = Measure(
         np.append(measure.values, values),
         np.append(measure.squares, is_ordinary * squares),
@@ -62,20 +62,20 @@ def fit_components(
     )
     share, ratio, noise = _maximise(whole, genome.mean_value)
     if with_axes:
-        multiples, _ = axis_multiples(squares / (noise * (1 + ratio * values)))
+        multiples, _ = axis_multiples(squares / (noise * (1 + ratio * values)), values)
     masses = measure.counts * measure.trace_values + 1e-30
     rest = float(np.average(1 / (1 + ratio * measure.trace_values), weights=masses))
     return Components(ratio, share, (multiples - 1) * (1 + ratio * values), rest)
 
 
-def axis_multiples(chi_squares: Floats) -> tuple[Floats, Floats]:
-    """By empirical Bayes: each axis's variance over the expected, and its chance of no excess."""
+def axis_multiples(chi_squares: Floats, values: Floats) -> tuple[Floats, Floats]:
+    """Each axis's posterior variance over the expected, and its chance of having no excess."""
     fits = -(np.log(AXIS_MULTIPLES) + chi_squares[:, None] / AXIS_MULTIPLES) / 2
-    counts = PRIOR_AXES
-    for _ in range(20):
-        chances = softmax(fits + np.log(counts), axis=1) if len(fits) else fits
-        counts = PRIOR_AXES + chances.sum(axis=0)
-    return 1 / (chances @ (1 / AXIS_MULTIPLES)), chances[:, 0]
+    odds = CONFOUNDED_ODDS * len(values) * values / values.sum()
+    # Each multiple is half as likely as the one before.
+    fits[:, 1:] += np.log(odds[:, None] / np.sqrt(AXIS_MULTIPLES[1:]))
+    chances = softmax(fits, axis=1) if len(fits) else fits
+    return np.exp(chances @ np.log(AXIS_MULTIPLES)), chances[:, 0]
 
 
 def exact_measure(genome: Subspace, residual: Floats, degrees: int) -> Measure:

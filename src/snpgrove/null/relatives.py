@@ -21,6 +21,7 @@ MOST_SURVEYED = 4096
 LEAST_EFFECT = 0.003
 LEAST_RELATEDNESS = 0.1
 CHANCE_DEVIATIONS = 5.5
+MOST_EXTRAPOLATION = 4.0
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,21 @@ class Relatives:
     second: Indices
     relatedness: Floats  # 0.5 for siblings
     n_surveyed: int
+    # Sums of squared relatedness, free of the markers' noise: of these pairs, and of all pairs.
+    squares: Floats
 
     @classmethod
     def none(cls) -> "Relatives":
-        return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), 0)
+        return cls(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), 0, np.zeros(2))
 
     def score_variance(self, outcome: Floats) -> float:
         """That of a null column of length 1 with this whitened outcome; 0 with no pairs to tell."""
         if not len(self.first):
             return 0.0
         shared = self.relatedness @ (outcome[self.first] * outcome[self.second])
-        return float(np.mean(outcome**2) + shared / self.n_surveyed)
+        # Distant relatives are taken to be alike in the same proportion as close ones.
+        scale = np.clip(self.squares[1] / max(self.squares[0], 1e-12), 1, MOST_EXTRAPOLATION)
+        return float(np.mean(outcome**2) + scale * shared / self.n_surveyed)
 
 
 def find_relatives(kinship: Kinship, genome: Subspace, runner: Runner) -> Relatives:
@@ -56,21 +61,22 @@ def find_relatives(kinship: Kinship, genome: Subspace, runner: Runner) -> Relati
         found += runner.map(_relatives_of, kinship, batch, label="Relatives", task_bytes=size)
         if np.sum(found[0].relatedness ** 2) < LEAST_EFFECT * found[0].n_surveyed:
             return Relatives.none()
-    first, second, relatedness, counts = zip(*(vars(part).values() for part in found), strict=True)
-    return Relatives(
-        np.concatenate(first), np.concatenate(second), np.concatenate(relatedness), sum(counts)
-    )
+    *pairs, counts, squares = zip(*(vars(part).values() for part in found), strict=True)
+    first, second, relatedness = map(np.concatenate, pairs)
+    return Relatives(first, second, relatedness, sum(counts), np.sum(squares, axis=0))
 
 
 def _relatives_of(kinship: Kinship, people: Indices) -> Relatives:
-    positions = np.arange(len(kinship.markers))
-    products = np.zeros((len(people), kinship.source.n_samples), np.float32)
-    for tile in np.split(positions, range(TILE, len(positions), TILE)):
-        block = kinship.rows(tile)
-        products += block[:, people].T @ block
-    selves = np.arange(len(people)), people
-    products /= products[selves].mean()
-    products[selves] = 0
+    halves = np.zeros((2, len(people), kinship.source.n_samples), np.float32)
+    for half, own in zip(halves, np.array_split(np.arange(len(kinship.markers)), 2), strict=True):
+        for tile in np.split(own, range(TILE, len(own), TILE)):
+            block = kinship.rows(tile)
+            half += block[:, people].T @ block
+    selves = np.arange(len(people))
+    halves /= halves[:, selves, people].mean(axis=1)[:, None, None] + 1e-30
+    halves[:, selves, people] = 0
+    products = halves.mean(axis=0)
     chance = 1.4826 * np.median(np.abs(products[:, :2048]))  # a robust standard deviation
     rows, others = np.nonzero(products > max(LEAST_RELATEDNESS, CHANCE_DEVIATIONS * chance))
-    return Relatives(people[rows], others, products[rows, others], len(people))
+    squares = np.array([np.vdot(*halves[:, rows, others]), np.vdot(*halves)], np.float64)
+    return Relatives(people[rows], others, products[rows, others], len(people), squares)

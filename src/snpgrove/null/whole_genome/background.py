@@ -98,7 +98,7 @@ def _ancestry_whitener(design: SampleDesign, residual: Floats) -> Whitener:
     axes = genome.basis[: len(genome.axes)]
     squares = (axes @ adjusted) ** 2
     noise = (adjusted @ adjusted - squares.sum()) / (design.fixed.degrees_of_freedom - len(axes))
-    kept = axis_multiples(squares / max(noise, 1e-30))[0] ** -0.5
+    kept = axis_multiples(squares / max(noise, 1e-30), genome.values[: len(axes)])[0] ** -0.5
     matters = kept < 0.95
     return design.fixed.shrinking(axes[matters], kept[matters])
 
