@@ -103,4 +103,5 @@ def effect_code(calls, effect):
     calls = np.where(calls < 0, np.rint(calls[calls >= 0].mean()), calls)
     minor = calls if calls.mean() <= 1 else 2 - calls
     codes = {"additive": minor, "recessive": minor == 2, "overdominant": minor == 1}
+    codes["dominant"] = minor > 0
     return standardised(codes[effect].astype(float))

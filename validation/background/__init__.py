@@ -1,0 +1,1 @@
+"""What the whole-genome model gains, beside BOLT-LMM and GEMMA."""
