@@ -29,7 +29,9 @@ class SimulatedPanel(Panel):
     def table(self):
         """Age and sex."""
         stream, count = random_stream(0, "covariates"), len(self.genotypes.samples)
-        return pd.DataFrame({"age": stream.uniform(40, 70, count), "sex": stream.integers(2, size=count)})
+        return pd.DataFrame(
+            {"age": stream.uniform(40, 70, count), "sex": stream.integers(2, size=count)}
+        )
 
 
 def draw_trait(panel, architecture, number):

@@ -26,10 +26,10 @@ class Noise:
     risks: Floats | None = None  # of a trait under the logit link
 
 
-def binary_noise(outcome: Floats, risks: Floats, partitions: Indices) -> Noise:
+def binary_noise(outcome: Floats, signal: Floats, risks: Floats, partitions: Indices) -> Noise:
     """Each outcome is 1 − risk or −risk, at the risk that gives it its local variance."""
     expected = risks * (1 - risks)
-    variances = expected * _local_factors(outcome, expected, partitions)
+    variances = expected * _factors(outcome, signal, expected, partitions)
     variances *= expected.mean() / variances.mean()
     rarer = np.clip((1 - np.sqrt(np.maximum(1 - 4 * variances, 0))) / 2, 1e-4, 0.5)
     risks = np.where(risks > 0.5, 1 - rarer, rarer)
@@ -49,9 +49,9 @@ def binary_noise(outcome: Floats, risks: Floats, partitions: Indices) -> Noise:
     )
 
 
-def quantitative_noise(outcome: Floats, partitions: Indices) -> Noise:
+def quantitative_noise(outcome: Floats, signal: Floats, partitions: Indices) -> Noise:
     """The outcome's own distribution, after its local variance is divided out."""
-    variances = _local_factors(outcome, np.ones(len(outcome)), partitions)
+    variances = _factors(outcome, signal, np.ones(len(outcome)), partitions)
     variances /= variances.mean()
     standard = outcome / np.sqrt(variances)
     standard = np.sort((standard - standard.mean()) / max(standard.std(), 1e-30))
@@ -68,6 +68,13 @@ def quantitative_noise(outcome: Floats, partitions: Indices) -> Noise:
         chances=chances[None],
         skewness=float(np.mean(standard**3)),
     )
+
+
+def _factors(outcome: Floats, signal: Floats, expected: Floats, partitions: Indices) -> Floats:
+    """`signal` is what the tested group's own loci predict, which must not pass for local noise."""
+    rest = outcome - signal * (outcome @ signal) / max(signal @ signal, 1e-30)
+    share = (rest @ rest) / max(outcome @ outcome, 1e-30)
+    return 1 + share * (_local_factors(rest, expected, partitions) - 1)
 
 
 def _local_factors(outcome: Floats, expected: Floats, partitions: Indices) -> Floats:

@@ -87,12 +87,14 @@ class NullModel:
         outcome = whitener.shrink(solution.outcomes[row].astype(np.float64), -1)
         # Fitting shrinks the residuals of samples with high leverage, which is undone here.
         leverage = np.square(whitener.fixed_effects).sum(axis=0)
-        sizes = outcome / np.sqrt(np.maximum(1 - leverage, 0.05))
+        predictions = self.fit.background.predictions
+        signal = whitener.whiten(predictions[GENOME] - predictions[group])
+        sizes, signal = np.array([outcome, signal]) / np.sqrt(np.maximum(1 - leverage, 0.05))
         risks = None if solution.risks is None else solution.risks[row].astype(np.float64)
         if risks is None:
-            noise = quantitative_noise(sizes, design.partitions)
+            noise = quantitative_noise(sizes, signal, design.partitions)
         else:
-            noise = binary_noise(sizes, risks, design.partitions)
+            noise = binary_noise(sizes, signal, risks, design.partitions)
         modelled = solution.dispersions[row] * solution.gain
         return LocalModel(
             source=design.source,

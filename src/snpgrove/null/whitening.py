@@ -6,7 +6,7 @@ import numpy as np
 
 from snpgrove.ancestry.adjustment import RANK_TOLERANCE, subtract_along
 from snpgrove.cohort.model import Factor
-from snpgrove.numerics.arrays import Floats, Indices
+from snpgrove.numerics.arrays import Floats, Indices, Mask
 from snpgrove.numerics.jit import kernel
 
 
@@ -108,6 +108,16 @@ class Whitener:
         """For rows that are already scaled."""
         fixed = self.fixed_effects
         return rows - (rows @ fixed.T) @ fixed
+
+    def as_trained(self, rows: Floats, training: Mask) -> Floats:
+        """Whitened rows, with the fixed effects estimated from the training samples alone.
+
+        Otherwise each fixed effect would carry a little of the held-out samples into the fit.
+        """
+        fixed = self.fixed_effects
+        own = fixed * training
+        inverse = np.linalg.pinv((own @ own.T).astype(np.float64), 1e-4, hermitian=True)
+        return rows - (rows @ own.T @ inverse).astype(rows.dtype) @ fixed
 
     def fixed_among(self, samples: Indices) -> "Whitener":
         """The fixed effects alone, in some of the samples."""

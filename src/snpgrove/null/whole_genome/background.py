@@ -7,7 +7,6 @@ import numpy as np
 from snpgrove.cohort.filters import Thresholds
 from snpgrove.cohort.model import Trait
 from snpgrove.execution.runner import Runner
-from snpgrove.linkage.correlation import inverse_lengths
 from snpgrove.null.choices import Choice
 from snpgrove.null.codings import centred_codings
 from snpgrove.null.design import GENOME, SampleDesign
@@ -62,7 +61,9 @@ def fit_background(
     explained = _explained(trait, design, residual, model)
     return Background(
         model=model,
-        predictions=(model.predict(inputs, kept) + handed_over @ training.codings[0]).astype(np.float32),
+        predictions=(model.predict(inputs, kept) + handed_over @ training.codings[0]).astype(
+            np.float32
+        ),
         main_effects=model.predict(inputs, kept[-1:], interactions=False)[0],
         uncertainty=(signs * np.sqrt(model.slopes.variances)) @ training.codings[0],
         explained=explained,
@@ -82,12 +83,13 @@ def _gather(
     folds = random_stream(0, "folds").permutation(design.n_samples) % FOLDS
     masks = folds != np.arange(FOLDS + 1)[:, None]
     whitener = _ancestry_whitener(design, residual)
-    outcomes, thresholds = masks * whitener.whiten(residual), Thresholds(options.maf, options.geno)
-    candidates = find_candidates(design.source, whitener, outcomes, pool, thresholds, runner)
+    outcomes = np.array([whitener.as_trained(whitener.whiten(residual), mask) for mask in masks])
+    source, thresholds = design.source, Thresholds(options.maf, options.geno)
+    candidates = find_candidates(source, whitener, masks * outcomes, pool, thresholds, runner)
     block = design.source.read(candidates.variants)
     filler = Filler.of(design.fixed, design.subspaces[GENOME] if design.subspaces else None)
     codings = filler.fill(centred_codings(block), block)
-    return Training(candidates, codings, trait.covariates, residual, whitener, masks)
+    return Training(candidates, codings, trait.covariates, outcomes, whitener, masks)
 
 
 def _ancestry_whitener(design: SampleDesign, residual: Floats) -> Whitener:

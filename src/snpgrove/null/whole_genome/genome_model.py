@@ -71,18 +71,18 @@ class Training:
     candidates: Candidates
     codings: Floats  # (2, candidates, samples), centred
     covariates: Floats  # (samples, columns), standardised
-    values: Floats
+    outcomes: Floats  # (fits, samples): the whitened trait, as each fit adjusts it
     whitener: Whitener  # takes away ancestry, so that it cannot enter the model
     masks: Mask  # (fits, samples): each fold's training samples, and last all samples
 
 
 def fit_genome_model(training: Training, runner: Runner, *, with_trees: bool) -> GenomeModel:
     counts, whitener = training.codings[0], training.whitener
-    rows, outcome = whitener.apply(counts.copy()), whitener.whiten(training.values)
+    rows = whitener.apply(counts.copy())
     # At one length, a prior on the coefficients favours no allele frequency.
     lengths = np.maximum(np.linalg.norm(rows, axis=1), 1)
     rows /= lengths[:, None]
-    fits, explained = _fit_slopes(rows, outcome, training)
+    fits, explained = _fit_slopes(rows, training)
     best = fits[-1]
     model = GenomeModel(
         variants=training.candidates.variants,
@@ -93,18 +93,22 @@ def fit_genome_model(training: Training, runner: Runner, *, with_trees: bool) ->
     )
     if not with_trees:
         return model
-    residuals = outcome - np.array([fit.means for fit in fits], np.float32) @ rows
+    fitted = np.array([fit.means for fit in fits], np.float32) @ rows
+    residuals = training.outcomes - np.array(list(map(whitener.as_trained, fitted, training.masks)))
     return _with_trees(model, training, fits, residuals, runner)
 
 
-def _fit_slopes(rows: Floats, outcome: Floats, training: Training) -> tuple[list[Slopes], float]:
+def _fit_slopes(rows: Floats, training: Training) -> tuple[list[Slopes], float]:
     """Each fit under the prior that predicts best, and what that explains in held-out samples."""
-    whole, candidates = Moments.of(rows, outcome), training.candidates
-    paths, explained = [], []
-    for mask, allowed in zip(training.masks, candidates.chosen[0], strict=True):
-        held = Moments.of(rows.compress(~mask, axis=1), outcome[~mask])
-        paths.append(slope_path(whole - held, allowed, candidates.n_searched))
-        explained.append([held.explained(fit.means) for fit in paths[-1]])
+    candidates, paths, explained = training.candidates, [], []
+    for mask, outcome, allowed in zip(
+        training.masks, training.outcomes, candidates.chosen[0], strict=True
+    ):
+        own = training.whitener.as_trained(rows[allowed], mask)
+        fitted, held = (Moments.of(own.compress(m, axis=1), outcome[m]) for m in (mask, ~mask))
+        path = slope_path(fitted, candidates.n_searched)
+        explained.append([held.explained(fit.means) for fit in path])
+        paths.append([fit.scattered(allowed) for fit in path])
     totals = np.sum(explained, axis=0)
     return [path[totals.argmax()] for path in paths], float(totals.max())
 
@@ -117,7 +121,8 @@ def _with_trees(
         return model
     roots = training.whitener.scaling.roots.astype(np.float64)
     # Whitened twice, a residual has no part that a tree on raw genotypes could owe to ancestry.
-    targets = training.whitener.shrink(residuals) / roots
+    twice = map(training.whitener.as_trained, training.whitener.shrink(residuals), training.masks)
+    targets = np.array(list(twice)) / roots
     inputs = model.inputs(training.codings, training.covariates)
     ensemble, explained = fit_ensemble(
         inputs, factors, allowed, targets, training.masks, roots**2, runner

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.numerics.arrays import Floats, Indices, Mask
+from snpgrove.numerics.arrays import Floats, Mask
 from snpgrove.numerics.jit import kernel
 
 # The priors on the way from a few loci to many, as expected numbers of them.
@@ -27,6 +27,12 @@ class Slopes:
     def zeros(cls, count: int) -> "Slopes":
         return cls(np.zeros(count), np.zeros(count), np.zeros(count))
 
+    def scattered(self, places: Mask) -> "Slopes":
+        """Among more columns, of which the others have no effect."""
+        whole = np.zeros((3, len(places)))
+        whole[:, places] = self.means, self.variances, self.chances
+        return Slopes(*whole)
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -43,33 +49,21 @@ class Moments:
         products = (rows @ outcome.astype(np.float32)).astype(np.float64)
         return cls(gram, products, float(outcome @ outcome), len(outcome))
 
-    def __sub__(self, other: "Moments") -> "Moments":
-        return Moments(
-            *(a - b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
-
     def explained(self, slopes: Floats) -> float:
         return float(slopes @ (2 * self.products - self.gram @ slopes))
 
 
-def slope_path(moments: Moments, allowed: Mask, n_searched: int) -> list[Slopes]:
+def slope_path(moments: Moments, n_searched: int) -> list[Slopes]:
     """No slopes, then a fit for each of EXPECTED_LOCI. Columns have about the same length."""
-    squares = np.diag(moments.gram)
-    order = np.flatnonzero(allowed & (squares > 1e-6))
-    order = order[np.argsort(-(moments.products[order] ** 2) / squares[order], kind="stable")]
+    gains = moments.products**2 / np.maximum(np.diag(moments.gram), 1e-6)
+    order = np.argsort(-gains, kind="stable")
     gram, products = moments.gram[np.ix_(order, order)], moments.products[order]
-    posterior, path = np.zeros((3, len(order))), [Slopes.zeros(len(squares))]
+    posterior, path = np.zeros((3, len(order))), [Slopes.zeros(len(order))]
     for expected in EXPECTED_LOCI:
         log_odds = math.log(expected / max(n_searched, expected))
         _ascend(gram, products, moments.squares, moments.count, log_odds, posterior)
-        path.append(_scattered(posterior, order, len(squares)))
+        path.append(Slopes(*posterior[:, np.argsort(order)]))
     return path
-
-
-def _scattered(posterior: Floats, order: Indices, count: int) -> Slopes:
-    whole = np.zeros((3, count))
-    whole[:, order] = posterior
-    return Slopes(*whole)
 
 
 @kernel
