@@ -10,7 +10,7 @@ from snpgrove.numerics.thin_products import row_products
 # One Newton step from zero can be far from the log odds, so a notable effect is solved for.
 SOLVE_ABOVE = 4.0
 # A wide normal prior keeps the log odds finite when a genotype has only cases.
-PRIOR_VARIANCE = 25.0
+PRIOR_VARIANCE = 2.5**2
 MOST_STEPS = 60
 TOLERANCE = 1e-3
 

@@ -39,8 +39,15 @@ class TraitMean:
         """The trait less its mean, given a prediction and more covariates; and any risks."""
         if self.log_odds is None:
             return Adjustment.for_covariates(extra).residuals(self.values - prediction), None
-        columns = np.column_stack([prediction, extra])
-        risks = expit(penalised_log_odds(columns, self.values, self.log_odds))
+        # The link may bend the prediction, but must not undo its shrinkage.
+        prediction = prediction - prediction.mean()
+        slope = (
+            prediction @ (self.values - expit(self.log_odds)) / (prediction @ prediction + 1e-30)
+        )
+        cases = self.values - (slope - np.clip(slope, 0, 1)) * prediction
+        risks = expit(
+            penalised_log_odds(np.column_stack([prediction, extra]), cases, self.log_odds)
+        )
         return self.values - risks, np.clip(risks, 1e-9, 1 - 1e-9)
 
 
