@@ -5,11 +5,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from snpgrove.association.scores import score_block
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.labels import sample_frame
 from snpgrove.genotypes.source import ArraySource, Genotypes
 from snpgrove.option_checks import check_options
+from snpgrove.scan.plan import plan_regions
 from snpgrove.workflow.pipeline import null_models, prepare_study
 
 
@@ -48,3 +50,29 @@ def null_model(calls, values, **keywords):
     options = check_options(**{"bfile": genotypes(calls), "pheno": values} | keywords)
     cohort = load_cohort(options, Path(), Runner())
     return next(null_models(prepare_study(cohort, options, Runner())))
+
+
+def two_populations(rng, n_samples, n_variants):
+    """Calls, and the members of the first population."""
+    is_first = np.arange(n_samples) < 0.4 * n_samples
+    frequencies = rng.uniform(0.25, 0.75, (n_variants, 1)) + rng.uniform(
+        -0.2, 0.2, (2, n_variants, 1)
+    )
+    return rng.binomial(2, np.where(is_first, *frequencies)).astype(np.int8), is_first
+
+
+def cross(rng, n_samples, n_chromosomes, per_chromosome, morgans=1.0):
+    """Calls of an F2."""
+    is_start = np.arange(n_chromosomes * per_chromosome) % per_chromosome == 0
+    chances = np.where(is_start, 0.5, morgans / per_chromosome)[:, None]
+    crossovers = rng.random((2, len(chances), n_samples)) < chances
+    return (crossovers.cumsum(axis=1) % 2).sum(axis=0).astype(np.int8)
+
+
+def trend_chi_squares(null, variants):
+    """Before any correction of their tails."""
+    found = []
+    for region in plan_regions(null.design, variants):
+        scores = score_block(null.design.source.read(region.variants), null.local(region.group))
+        found.append(scores.chi_squares(np.tile([1.0, 0], (len(region.variants), 1))))
+    return np.concatenate(found)

@@ -3,20 +3,16 @@ import pytest
 from scipy import stats
 
 from snpgrove.association.combine import combined_log_p, false_discovery_rates
-from snpgrove.association.screen import ADDITIVE, HANDICAPS, PASSING_GAIN, SPLITS, effective_choices
-from snpgrove.importance.tree_null import tree_log_p
+from snpgrove.association.screen import HANDICAPS, PASSING_GAIN, SPLITS, effective_choices
+from snpgrove.importance.tree_null import Contenders, tree_log_p
 from snpgrove.scan.variants import ranks
 
 
 def columns(rng, chi_squares):
     """What boosting makes of entry gains."""
     entry = np.where(chi_squares > PASSING_GAIN, chi_squares, 0)
-    return {
-        "entry_gain": entry,
-        "importance": np.maximum(entry - 4, 0) * 2.8,
-        "frequency": rng.uniform(0.01, 0.99, len(entry)),
-        "n_subsets": rng.integers(1, 4, len(entry)),
-    }
+    frequencies, counts = rng.uniform(0.01, 0.5, len(entry)), rng.integers(1, 4, len(entry))
+    return Contenders(np.maximum(entry - 4, 0) * 2.8, entry, frequencies, counts)
 
 
 def test_tree_p_values_follow_the_truth_far_past_the_decoys_and_never_undercut_it():
@@ -32,8 +28,9 @@ def test_tree_p_values_follow_the_truth_far_past_the_decoys_and_never_undercut_i
 def test_a_frequency_class_whose_decoys_score_high_gets_larger_p_values():
     rng = np.random.default_rng(2)
     decoys = columns(rng, rng.chisquare(1, 20_000) * np.repeat([1.5, 1], [5000, 15_000]))
-    decoys["frequency"] = np.linspace(0.01, 0.5, 20_000)
-    variants = columns(rng, np.array([9.0, 9.0])) | {"frequency": np.array([0.98, 0.4])}
+    decoys.minor_frequency[:] = np.linspace(0.01, 0.5, 20_000)
+    variants = columns(rng, np.array([9.0, 9.0]))
+    variants.minor_frequency[:] = 0.02, 0.4
     rare, common = tree_log_p(variants, decoys)
     assert rare > common + np.log(2)
 
@@ -48,29 +45,21 @@ def test_with_no_decoy_in_the_tail_a_variant_keeps_a_p_value():
 def test_the_minimum_of_the_two_score_tests_is_exactly_calibrated(level):
     additive, dominance = np.random.default_rng(4).chisquare(1, (2, 300_000))
     trend, genotypic = np.log(stats.chi2.sf(additive, 1)), -(additive + dominance) / 2
-    found = combined_log_p(trend, genotypic, np.ones(len(trend), bool), None)
+    found = combined_log_p(trend, genotypic, np.ones(len(trend), bool))
     assert np.mean(found < np.log(level)) == pytest.approx(level, rel=0.12)
 
 
-@pytest.mark.parametrize("frequency", [0.02, 0.05, 0.1, 0.2, 0.5])
-@pytest.mark.parametrize("level", [1e-3, 1e-8])
-def test_the_combination_is_valid_when_the_trees_reach_their_floor(frequency, level):
-    """On each ray of the score plane, bisection finds the chi-square where P hits the level."""
-    angles = (np.arange(360) + 0.5) * np.pi / 360
+@pytest.mark.parametrize("frequency", [0.02, 0.1, 0.5])
+def test_the_choice_among_splits_is_priced_exactly(frequency):
+    """On each ray of the score plane, the best split reaches the gain at a known radius."""
+    angles, gain = (np.arange(3600) + 0.5) * np.pi / 3600, 25.0
     chances = stats.binom.pmf([0, 1, 2], 2, frequency)
     covariance = np.cov([[0, 1, 2], [0, 1, 0]], aweights=chances, ddof=0)
     rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ np.linalg.cholesky(covariance).T
     along = (rays @ SPLITS.T) ** 2 / np.vecdot(SPLITS @ covariance, SPLITS)
-    low, high = np.full(360, 8.0), np.full(360, 60.0)
-    for _ in range(20):
-        middle = (low + high) / 2
-        gains = (middle[:, None] * along - HANDICAPS).max(axis=1)
-        choices = effective_choices(gains, np.tile(covariance, (360, 1, 1)))
-        trees = stats.chi2.logsf(gains, 1) + np.log(choices)
-        trend = stats.chi2.logsf(middle * along[:, ADDITIVE], 1)
-        is_hit = combined_log_p(trend, -middle / 2, np.ones(360, bool), trees) < np.log(level)
-        low, high = np.where(is_hit, low, middle), np.where(is_hit, middle, high)
-    assert 0.8 * level < np.exp(-high / 2).mean() <= 1.001 * level
+    expected = np.exp(-((gain + HANDICAPS) / along).min(axis=1) / 2).mean()
+    (choices,) = effective_choices(np.array([gain]), covariance[None])
+    assert choices * stats.chi2.sf(gain, 1) == pytest.approx(expected, rel=0.02)
 
 
 def test_false_discovery_rates_match_scipy():

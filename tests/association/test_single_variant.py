@@ -15,13 +15,12 @@ from snpgrove.association.scores import score_block
 from snpgrove.association.screen import MODES, PASSING_SHARE, screen
 from snpgrove.association.single_variant import single_variant_tests
 from snpgrove.null.codings import adjusted_codings
-from snpgrove.null.local_model import local_model
 from tests.small_cohorts import null_model, strangers
 
 
 def scores_of(block, values, **keywords):
     calls = strangers(np.random.default_rng(0), len(values), 40)
-    model = local_model(*null_model(calls, values, structure="none", **keywords), 0)
+    model = null_model(calls, values, structure="none", **keywords).local(0)
     return score_block(block, model)
 
 
