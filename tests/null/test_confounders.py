@@ -31,7 +31,7 @@ def chi_squares(block, null):
 @pytest.mark.parametrize("size", [400, 900])
 def test_an_environment_that_follows_ancestry_is_corrected(size):
     rng = np.random.default_rng(1)
-    calls, is_first = two_populations(rng, size, 1200)
+    calls, is_first = two_populations(rng, size, 6000)
     null = null_model(calls, 2.0 * is_first + rng.normal(size=size))
     differentiated = rng.binomial(2, np.where(is_first, 0.9, 0.1), (300, size)).astype(np.int8)
     assert chi_squares(differentiated, null).mean() < 1.4
@@ -52,11 +52,13 @@ def test_a_disease_of_admixed_lines_does_not_inflate_differentiated_variants():
     shares[:45] = 0.4 * shares[:45] + 0.6 * rng.dirichlet([0.3] * 3, 45)
     frequencies = rng.beta(0.3, 0.3, (1600, 3)) @ shares.T
     calls = 2 * (rng.random((1600, 300)) < frequencies).astype(np.int8)
-    null = null_model(calls, 1 * (np.arange(300) < 45) * (rng.random(300) < 0.5))
-    block = 2 * (rng.random((500, 300)) < shares[:, 2]).astype(np.int8)
-    scores = score_block(block, null.local(0))
-    unguarded = scores.values[:, 0] ** 2 / scores.information / null.local(0).dispersion
-    assert chi_squares(block, null).mean() < 1.5 < 3 < unguarded.mean()
+    block, guarded, unguarded = 2 * (rng.random((500, 300)) < shares[:, 2]).astype(np.int8), [], []
+    for _ in range(6):
+        null = null_model(calls, 1 * (np.arange(300) < 45) * (rng.random(300) < 0.5))
+        scores = score_block(block, null.local(0))
+        guarded.append(chi_squares(block, null))
+        unguarded.append(scores.values[:, 0] ** 2 / scores.information / scores.model.dispersion)
+    assert np.mean(guarded) < 1.5 < 3 < np.mean(unguarded)
 
 
 def test_missing_calls_give_the_regression_on_the_called_samples():
@@ -67,14 +69,14 @@ def test_missing_calls_give_the_regression_on_the_called_samples():
     expected = sm.OLS(values, sm.add_constant(np.column_stack([covariates, calls[0]])))
     expected = sm.OLS(expected.endog[called], expected.exog[called]).fit()
     calls[0, ~called] = -1
-    found = run(calls, values, covar=covariates, structure="none").variants
+    found = run(calls, values, covar=covariates, structure="none", hwe=0).variants
     assert found["BETA"][0] == pytest.approx(expected.params[-1], rel=2e-3)
 
 
 @pytest.mark.parametrize("size", [500, 1200])
 def test_calls_missing_by_ancestry_and_status_make_no_hit(size):
     rng = np.random.default_rng(4)
-    calls, is_first = two_populations(rng, size, 1200)
+    calls, is_first = two_populations(rng, size, 6000)
     is_case = rng.random(size) < 0.5
     block = rng.binomial(2, np.where(is_first, 0.9, 0.1), (200, size)).astype(np.int8)
     block[:, is_case & is_first] = -1
@@ -105,7 +107,7 @@ def test_log_odds_on_x_allow_for_a_risk_that_differs_by_sex():
     calls[300:, is_male] = 2 * rng.binomial(1, calls[300:, is_male] / 2)
     log_odds = np.where(is_male, -3.2, -0.5) + 0.5 * (calls[350] - calls[350].mean())
     values = 1 * (rng.logistic(size=4000) < log_odds)
-    found = run(calls, values, genotypes(calls, "123X", 2 - is_male)).variants
+    found = run(calls, values, genotypes(calls, list("123X"), 2 - is_male)).variants
     design = sm.add_constant(np.column_stack([is_male, calls[350]]))
     expected = sm.Logit(values, design).fit(disp=False).params[-1]
     assert found["BETA"][350] == pytest.approx(expected, rel=0.08)
@@ -117,7 +119,7 @@ def test_a_single_region_does_not_supply_the_axes_or_kinship_that_test_it(kind, 
     rng = np.random.default_rng(8)
     calls = cross(rng, 400, 1, 200, morgans=0.5)
     values = 0.6 * calls[100] + rng.normal(size=400)
-    source = genotypes(calls, "1")
+    source = genotypes(calls, ["1"])
     if kind == "a megabase":
         source.variants["POS"] = np.sort(rng.choice(10**6, 200, replace=False))
     found, plain = (run(calls, values, source, structure=name) for name in (structure, "none"))
@@ -128,5 +130,7 @@ def test_a_single_region_does_not_supply_the_axes_or_kinship_that_test_it(kind, 
 def test_the_control_passes_in_a_cross_whose_axes_are_all_ld(binary):
     rng = np.random.default_rng(9)
     calls, values = cross(rng, 1500, 8, 100), rng.normal(size=1500)
-    result = run(calls, 1 * (values > 0.5) if binary else values, genotypes(calls, "12345678"))
+    result = run(
+        calls, 1 * (values > 0.5) if binary else values, genotypes(calls, list("12345678"))
+    )
     assert result.record["negative_control"]["passed"]

@@ -26,7 +26,9 @@ class Noise:
     risks: Floats | None = None  # of a trait under the logit link
 
 
-def binary_noise(outcome: Floats, signal: Floats, risks: Floats, partitions: Indices) -> Noise:
+def binary_noise(
+    outcome: Floats, risks: Floats, partitions: Indices, signal: Floats | None = None
+) -> Noise:
     """Each outcome is 1 − risk or −risk, at the risk that gives it its local variance."""
     expected = risks * (1 - risks)
     variances = expected * _factors(outcome, signal, expected, partitions)
@@ -49,7 +51,7 @@ def binary_noise(outcome: Floats, signal: Floats, risks: Floats, partitions: Ind
     )
 
 
-def quantitative_noise(outcome: Floats, signal: Floats, partitions: Indices) -> Noise:
+def quantitative_noise(outcome: Floats, partitions: Indices, signal: Floats | None = None) -> Noise:
     """The outcome's own distribution, after its local variance is divided out."""
     variances = _factors(outcome, signal, np.ones(len(outcome)), partitions)
     variances /= variances.mean()
@@ -70,8 +72,11 @@ def quantitative_noise(outcome: Floats, signal: Floats, partitions: Indices) -> 
     )
 
 
-def _factors(outcome: Floats, signal: Floats, expected: Floats, partitions: Indices) -> Floats:
+def _factors(
+    outcome: Floats, signal: Floats | None, expected: Floats, partitions: Indices
+) -> Floats:
     """`signal` is what the tested group's own loci predict, which must not pass for local noise."""
+    signal = np.zeros(len(outcome)) if signal is None else signal
     rest = outcome - signal * (outcome @ signal) / max(signal @ signal, 1e-30)
     share = (rest @ rest) / max(outcome @ outcome, 1e-30)
     return 1 + share * (_local_factors(rest, expected, partitions) - 1)

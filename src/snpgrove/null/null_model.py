@@ -92,9 +92,9 @@ class NullModel:
         sizes, signal = np.array([outcome, signal]) / np.sqrt(np.maximum(1 - leverage, 0.05))
         risks = None if solution.risks is None else solution.risks[row].astype(np.float64)
         if risks is None:
-            noise = quantitative_noise(sizes, signal, design.partitions)
+            noise = quantitative_noise(sizes, design.partitions, signal)
         else:
-            noise = binary_noise(sizes, signal, risks, design.partitions)
+            noise = binary_noise(sizes, risks, design.partitions, signal)
         modelled = solution.dispersions[row] * solution.gain
         return LocalModel(
             source=design.source,
