@@ -43,6 +43,8 @@ def check_options(**keywords: Any) -> Options:
     """Options from the keywords that a user gave. None means not given."""
     given = {name: _parse(name, value) for name, value in keywords.items() if value is not None}
     asked_for_axes = given.get("pcs", "auto") not in ("auto", 0)
+    if given.get("all_pairs") and not given.setdefault("pairs", True):
+        raise InputError("--all-pairs and --no-pairs contradict each other. Leave one out.")
     if preset := given.get("preset"):
         given = PRESETS[preset] | given
         given = _PRESET_MODELS.get((preset, given["model"]), {}) | given

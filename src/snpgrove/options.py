@@ -152,6 +152,7 @@ class Options:
     p_threshold: float | None = _share(
         None, "Results", "A fixed threshold for P, such as 5e-8, in place of --alpha's.", 1e-300)
     pairs: bool = _option(True, "Results", "Search for interactions.", "switch")
+    all_pairs: bool = _option(False, "Results", "Search every pair, whatever it costs.", "switch")
     shortlist: int | None = _count(None, "Results", "Also list this many of the best variants.")
     genes: Any = _file("Results", "GFF3, GTF or BED, to name the nearest genes.")
 

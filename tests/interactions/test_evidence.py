@@ -4,10 +4,9 @@ import statsmodels.api as sm
 from scipy.special import expit
 from scipy.stats import chi2
 
-from snpgrove.interactions.baseline import Baseline
-from snpgrove.interactions.directions import span, without
-from snpgrove.interactions.pair_test import PairEvidence, PairScores, weigh_pair
+from snpgrove.interactions.pair_test import PairColumns, PairEvidence, PairScores, weigh_pair
 from snpgrove.interactions.partners import Partner
+from tests.interactions.plain_models import plain_scale, plain_whitener
 
 N = 1500
 
@@ -18,11 +17,12 @@ def variant(calls):
     return Partner(codings, np.zeros_like(codings), np.array([True, False]))
 
 
-def baseline(residual, weights=None, fixed=(), least_variance=1e-9):
-    roots = np.ones(N) if weights is None else np.sqrt(weights / weights.mean())
-    basis = span(np.vstack([np.ones(N), *fixed]) * roots)
-    leverage = (basis**2).sum(axis=0)
-    return Baseline(roots, basis, leverage, without(residual / roots, basis), least_variance)
+def columns(first, second):
+    return PairColumns.of(variant(first), variant(second), plain_whitener(np.empty((N, 0))))
+
+
+def weigh(scale, first, second):
+    return weigh_pair([scale], columns(first, second))
 
 
 def designs(first, second):
@@ -35,16 +35,18 @@ def designs(first, second):
 def test_scores_give_the_sum_of_squares_of_least_squares(stream, calls):
     first, second = calls[:2]
     values = first + 0.1 * first * second + stream.standard_normal(N)
-    (scores,) = weigh_pair([baseline(values)], variant(first), variant(second)).nulls
+    (scores,) = weigh(plain_scale(values), first, second).scales
     main, products = designs(first, second)
     null, full = sm.OLS(values, main).fit(), sm.OLS(values, np.hstack([main, products])).fit()
-    assert scores.values @ scores.values == pytest.approx((null.ssr - full.ssr) / null.scale)
+    assert scores.values @ scores.values == pytest.approx(
+        (null.ssr - full.ssr) / null.scale, rel=1e-5
+    )
 
 
 def test_sandwich_matches_its_definition(stream, calls):
     first, second = calls[:2]
     values = (1 + first) * stream.standard_normal(N)
-    (scores,) = weigh_pair([baseline(values)], variant(first), variant(second)).nulls
+    (scores,) = weigh(plain_scale(values), first, second).scales
     main, products = designs(first, second)
     null = sm.OLS(values, main).fit()
     adjusted = products - main @ np.linalg.lstsq(main, products)[0]
@@ -52,7 +54,7 @@ def test_sandwich_matches_its_definition(stream, calls):
     score = adjusted.T @ values
     expected = score @ np.linalg.solve((adjusted.T * squares) @ adjusted, score)
     assert scores.values @ np.linalg.solve(scores.sandwich, scores.values) == pytest.approx(
-        expected
+        expected, rel=1e-5
     )
 
 
@@ -62,20 +64,18 @@ def test_log_odds_scores_match_the_logistic_score_test(stream, calls):
     main, products = designs(first, second)
     null = sm.GLM(cases, main, sm.families.Binomial()).fit()
     weights = null.mu * (1 - null.mu)
-    fit = baseline(cases - null.mu, weights, main.T, weights.mean())
-    (scores,) = weigh_pair([fit], variant(first), variant(second)).nulls
+    fit = plain_scale(cases - null.mu, main.T, weights, weights.mean())
+    (scores,) = weigh(fit, first, second).scales
     expected = null.score_test(exog_extra=products)[0].item()
     assert scores.values @ scores.values == pytest.approx(expected, rel=0.02)
 
 
 def test_verdict_ignores_the_counted_allele(stream, calls):
     first, second = calls[:2]
-    fit = [baseline(0.3 * (first == 1) * second + stream.standard_normal(N))]
-    verdict = weigh_pair(fit, variant(first), variant(second)).verdict()
+    fit = plain_scale(0.3 * (first == 1) * second + stream.standard_normal(N))
+    verdict = weigh(fit, first, second).verdict()
     assert verdict.p < 1e-3
-    assert weigh_pair(fit, variant(2 - first), variant(2 - second)).verdict().p == pytest.approx(
-        verdict.p
-    )
+    assert weigh(fit, 2 - first, 2 - second).verdict().p == pytest.approx(verdict.p)
 
 
 def test_unequal_skewed_noise_keeps_the_error_rate(stream, calls):
@@ -83,9 +83,9 @@ def test_unequal_skewed_noise_keeps_the_error_rate(stream, calls):
     robust, plain = [], []
     for other in calls[:400]:
         values = lead + (1 + 2 * lead) * stream.exponential(size=N)
-        evidence = weigh_pair([baseline(values)], variant(lead), variant(other))
+        evidence = weigh(plain_scale(values), lead, other)
         robust.append(evidence.verdict().p)
-        plain.append(chi2.sf(np.sum(evidence.nulls[0].values ** 2), 4))
+        plain.append(chi2.sf(np.sum(evidence.scales[0].values ** 2), 4))
     assert np.mean(np.array(plain) < 0.02) > 0.3
     assert 0.002 < np.mean(np.array(robust) < 0.02) < 0.04
 
@@ -98,42 +98,44 @@ def test_sparse_cells_lose_their_degrees_of_freedom(stream, calls, kind, degrees
         second[:3] = 2
     elif kind == "inbred":
         first, second = 2 * (first > 0), 2 * (second > 0)
-    evidence = weigh_pair([baseline(stream.standard_normal(N))], variant(first), variant(second))
-    assert evidence.nulls[0].supported.sum() == degrees
+    evidence = weigh(plain_scale(stream.standard_normal(N)), first, second)
+    assert evidence.scales[0].supported.sum() == degrees
 
 
 def test_one_outlier_is_no_interaction(stream, calls):
     first, second = calls[:2]
     values = stream.standard_normal(N)
     values[np.flatnonzero((first == 2) & (second == 2))[0]] = 1000
-    assert weigh_pair([baseline(values)], variant(first), variant(second)).verdict().p > 0.1
+    assert weigh(plain_scale(values), first, second).verdict().p > 0.1
 
 
 def test_the_floor_hides_what_is_negligible(calls):
     first, second = calls[:2]
     values = first + second + 1e-4 * first * second
-    sides = variant(first), variant(second)
-    assert weigh_pair([baseline(values)], *sides).verdict().p < 1e-20
-    assert weigh_pair([baseline(values, least_variance=0.01)], *sides).verdict().p > 0.5
+    assert weigh(plain_scale(values), first, second).verdict().p < 1e-20
+    assert weigh(plain_scale(values, least_variance=0.01), first, second).verdict().p > 0.5
 
 
 def test_a_given_pair_accounts_for_its_tags(stream, calls):
     lead, modifier, other = calls[:3]
     tag = np.where(stream.random(N) < 0.8, modifier, other)
-    fit = [baseline(0.8 * lead * modifier + stream.standard_normal(N))]
-    assert weigh_pair(fit, variant(lead), variant(tag)).verdict().p < 1e-10
-    given = [(variant(lead), variant(modifier))]
-    assert weigh_pair(fit, variant(lead), variant(tag), given).verdict().p > 0.01
+    fit = plain_scale(0.8 * lead * modifier + stream.standard_normal(N))
+    assert weigh(fit, lead, tag).verdict().p < 1e-10
+    accepted = columns(lead, modifier)
+    assert (
+        weigh(fit.given(np.vstack([accepted.main, accepted.tested])), lead, tag).verdict().p > 0.01
+    )
 
 
 def evidence_from(*values):
-    scales = [PairScores(np.array(scores), np.eye(4), np.ones(4, bool)) for scores in values]
+    same = np.eye(4)
+    scales = [PairScores(np.array(scores), same, same, np.ones(4, bool), 1e12) for scores in values]
     return PairEvidence(scales, np.array([0, 1, 2, 2]))
 
 
 @pytest.mark.parametrize(
     ("scores", "degrees", "share"),
-    [([5, 0, 0, 0], 1, 0.5), ([3, 4, 0, 0], 2, 0.25), ([1, 2, 2, 4], 4, 0.25)],
+    [([5, 0, 0, 0], 1, 2 / 3), ([3, 4, 0, 0], 2, 1 / 6), ([1, 2, 2, 4], 4, 1 / 6)],
 )
 def test_the_nested_tests_share_the_error_rate(scores, degrees, share):
     verdict = evidence_from(scores).verdict()
@@ -141,5 +143,5 @@ def test_the_nested_tests_share_the_error_rate(scores, degrees, share):
 
 
 def test_two_scales_must_agree():
-    assert evidence_from([9, 0, 0, 0], [6, 0, 0, 0]).verdict().chi_square == 36
+    assert evidence_from([9, 0, 0, 0], [6, 0, 0, 0]).verdict().chi_square == pytest.approx(36)
     assert evidence_from([9, 0, 0, 0], [-9, 0, 0, 0]).verdict().p == 1

@@ -2,25 +2,14 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from snpgrove.ancestry.adjustment import Adjustment
 from snpgrove.execution.runner import Runner
-from snpgrove.genotypes.source import ArraySource
 from snpgrove.interactions import modifiers
-from snpgrove.interactions.baseline import Baseline
-from snpgrove.interactions.directions import without
-from snpgrove.interactions.partners import Partners
 from snpgrove.interactions.probes import make_probes
+from tests.interactions.plain_models import plain_partners, plain_scale
 
 
 def probes_for(calls, values, covariates, leads):
-    adjustment, n_samples = Adjustment.for_covariates(covariates), len(values)
-    on_x = np.zeros(len(calls), bool)
-    partners = Partners(
-        ArraySource(calls), adjustment, adjustment, on_x, [], [], np.zeros(calls.shape[1], bool)
-    )
-    basis = adjustment.design.T
-    fit = Baseline(np.ones(n_samples), basis, np.zeros(n_samples), without(values, basis), 1e-9)
-    return make_probes(partners, leads, fit)
+    return make_probes(plain_partners(calls, covariates), leads, plain_scale(values, covariates.T))
 
 
 def slow_chi_squares(probes, key, calls, design):
@@ -56,7 +45,7 @@ def test_many_tags_leave_room_for_a_weaker_modifier(stream, calls):
     found = modifiers.find_modifiers(probes, np.arange(600), 1e-8, Runner())
     assert 199 <= found[0][1] < 450
     assert (0, 20) in found
-    assert len(found) <= 6
+    assert len(found) <= 8
 
 
 @pytest.mark.parametrize("values", ["noise", "zeros"])

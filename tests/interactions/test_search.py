@@ -1,7 +1,5 @@
 """Whole runs. Each phantom is first shown to fool an ordinary test of interaction."""
 
-import math
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +7,8 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 import snpgrove
+from snpgrove.interactions.selection import SHARES
 from snpgrove.interactions.table import COLUMNS
-from snpgrove.null import background
 from tests.small_cohorts import genotypes, strangers
 
 N = 1500
@@ -47,7 +45,15 @@ def test_a_modifier_and_its_row(run, stream, calls, modified):
         4100000,
     ]
     assert (row["DF"], row["FOUND_BY"]) == (1, "modifiers")
-    assert row["P_ADJ"] == pytest.approx(row["P"] * (600 + math.comb(50, 2)), abs=0)
+    variances = np.ma.masked_less(calls, 0).mean(axis=1)
+    variances *= 2 - variances
+    threshold = result.record["pair_search"]["searches"]["modifiers"]["threshold"]
+    assert threshold == pytest.approx(0.05 * SHARES["modifiers"] / 600)
+    price = 0.05 / threshold * variances.mean() / variances[400]
+    assert row["P_ADJ"] == pytest.approx(row["P"] * price, abs=0)
+    assert abs(row["BETA"] - 0.6) < 3 * row["SE"] < 0.2
+    product = 0.6 * centred(calls[100]) * centred(calls[400])
+    assert row["VARIANCE_EXPLAINED"] == pytest.approx(product.var() / modified.var(), rel=0.3)
     cell = modified[(calls[100] == 2) & (calls[400] == 0)]
     assert (row["N_20"], row["MEAN_20"]) == (len(cell), pytest.approx(cell.mean()))
     assert result.pairs.filter(regex="^N_").sum(axis=1).item() == N - 30
@@ -77,14 +83,14 @@ def test_a_checkerboard_with_a_lead_takes_four_degrees(run, stream, calls):
     assert pairs[["ID1", "ID2", "DF"]].to_numpy().tolist() == [["v100", "v400", 4]]
 
 
-def test_trees_pair_two_variants_that_are_not_loci(run, stream, calls):
+def test_the_shortlist_pairs_two_variants_that_are_not_loci(run, stream, calls):
     codes = centred(calls[[100, 400]])
     values = 0.6 * codes[0] * codes[1] + stream.standard_normal(N)
     values += (0.13 - np.linalg.lstsq(codes.T, values)[0]) @ codes
     result = run(calls, values)
     assert result.loci.empty
     assert named(result.pairs) == {frozenset(["v100", "v400"])}
-    assert result.pairs["FOUND_BY"].item() == "trees"
+    assert result.pairs["FOUND_BY"].item() == "shortlist"
 
 
 def test_tags_of_an_untyped_modifier_share_one_row(run, stream, calls):
@@ -182,16 +188,13 @@ def families(stream):
     return passed.sum(axis=(2, 3)).astype(np.int8), family
 
 
-@pytest.mark.parametrize("most_exact_samples", [3000, 100])
-def test_in_families_only_the_true_pair_holds(
-    run, stream, families, monkeypatch, most_exact_samples
-):
-    monkeypatch.setattr(background, "MOST_EXACT_RELATED", most_exact_samples)
-    calls, family = families
+@pytest.mark.parametrize("n_samples", [600, 1200], ids=["exact", "iterative"])
+def test_in_families_only_the_true_pair_holds(run, stream, families, n_samples):
+    calls, family = np.ascontiguousarray(families[0][:, :n_samples]), families[1][:n_samples]
     codes = centred(calls)
     values = codes[150] * (2 + 2 * stream.standard_normal(40)[family])
     values += codes[550] * (1 + 1.5 * codes[850])
-    values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(1200)
+    values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(n_samples)
     assert min(ordinary_p(values, calls[150], other) for other in calls[200:500]) < 1e-9
     result = run(calls, values, structure="mixed", pcs=0)
     assert named(result.pairs) == {frozenset(["v550", "v850"])}

@@ -18,10 +18,15 @@ def locus_map(calls, spacing):
 
 
 def test_distance_counts_only_on_a_real_map(unlinked):
-    assert locus_map(unlinked, 10_000).same_locus(0, 100)
-    assert not locus_map(unlinked, 10_000).same_locus(0, 101)
-    assert not locus_map(unlinked, 1).same_locus(0, 100)
+    assert locus_map(unlinked, 40_000).same_locus(0, 25)
+    assert not locus_map(unlinked, 40_000).same_locus(0, 26)
+    assert not locus_map(unlinked, 1).same_locus(0, 25)
     assert locus_map(unlinked, 1).same_locus(7, 7)
+
+
+def test_a_short_chromosome_has_a_shorter_distance(unlinked):
+    assert locus_map(unlinked, 1000).same_locus(0, 30)
+    assert not locus_map(unlinked, 1000).same_locus(0, 31)
 
 
 def test_linked_neighbours_join_two_uncorrelated_variants(unlinked):

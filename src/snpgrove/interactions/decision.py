@@ -1,21 +1,22 @@
-"""From candidates to significant pairs: exact tests, then one pair at a time, strongest first."""
+"""From proposals to significant pairs: exact tests, then one pair at a time, strongest first."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from snpgrove.execution.runner import Runner
-from snpgrove.interactions.baseline import Baseline
-from snpgrove.interactions.family_effects import Inflation, least_inflation, measure_inflation
-from snpgrove.interactions.pair_test import PairEvidence, Verdict, weigh_pair
+from snpgrove.interactions.pair_test import PairColumns, PairEvidence, Verdict, weigh_pair
 from snpgrove.interactions.partners import Pair, Partners
-from snpgrove.interactions.probes import make_probes
-from snpgrove.interactions.proximity import Proximity
+from snpgrove.interactions.references import References
+from snpgrove.interactions.scales import Scale
 from snpgrove.interactions.selection import SearchSpace
-from snpgrove.null.null_model import NullModel
+from snpgrove.linkage.same_locus import LocusMap
+from snpgrove.null.design import SampleDesign
 
-MOST_GIVEN_PAIRS = 12
-# A pair of leads stands for its two loci unless other tags of them fit this much better.
-LEAD_PREFERENCE = 1.1
-CANDIDATES_IN_TASK = 10
+# A pair that misses by this factor may still hold once the stronger ones have left less noise.
+SECOND_CHANCE = 20
+PAIRS_IN_TASK = 10
 BYTES_PER_SAMPLE = 3000
 
 
@@ -25,74 +26,73 @@ class Judge:
 
     space: SearchSpace
     partners: Partners
-    baselines: list[Baseline]
-    proximity: Proximity
+    scales: list[Scale]
+    loci: LocusMap
 
-    def weigh(self, pair: Pair, given: list[Pair]) -> PairEvidence:
+    def columns(self, pair: Pair) -> PairColumns:
         first, second = pair
-        others = [(self.partners[one], self.partners[other]) for one, other in given]
-        sides = self.partners[first], self.partners[second]
-        is_modifier = second >= 0 and second not in self.space.shortlist
-        return weigh_pair(self.baselines, *sides, others, is_modifier=is_modifier)
+        whitener = self.partners.model.whitener
+        return PairColumns.of(self.partners[first], self.partners[second], whitener)
+
+    def weigh(self, pair: Pair) -> PairEvidence:
+        return weigh_pair(self.scales, self.columns(pair))
+
+    def given(self, pair: Pair) -> "Judge":
+        """With the pair's main effects and interaction in the null hypothesis."""
+        columns = self.columns(pair)
+        rows = np.vstack([columns.main, columns.tested])
+        return replace(self, scales=[scale.given(rows) for scale in self.scales])
+
+    def passes(self, pair: Pair, verdict: Verdict, slack: float = 1) -> bool:
+        return verdict.p * self.space.cheapest(pair)[0] < slack * self.space.alpha
+
+    def same_locus(self, first: int, second: int) -> bool:
+        """A covariate matches only itself."""
+        return first == second or (min(first, second) >= 0 and self.loci.same_locus(first, second))
 
     def same_loci(self, pair: Pair, other: Pair) -> bool:
-        orders = other, other[::-1]
-        return any(all(map(self.proximity.same_locus, pair, order)) for order in orders)
-
-    def shares_chromosome(self, pair: Pair, other: Pair) -> bool:
-        """A covariate counts as a chromosome of its own."""
-        chromosomes = self.proximity.chromosomes
-        ours, theirs = ({chromosomes[k] if k >= 0 else k for k in keys} for keys in (pair, other))
-        return not ours.isdisjoint(theirs)
+        return any(all(map(self.same_locus, pair, order)) for order in (other, other[::-1]))
 
 
 def significant_pairs(
-    null: NullModel, judge: Judge, candidates: list[Pair], runner: Runner
+    judge: Judge, proposed: list[Pair], design: SampleDesign, runner: Runner
 ) -> dict[Pair, Verdict]:
-    starts = range(0, len(candidates), CANDIDATES_IN_TASK)
+    starts = range(0, len(proposed), PAIRS_IN_TASK)
     results = runner.map(
-        _weigh_unlinked,
+        _merits,
         judge,
-        [candidates[start : start + CANDIDATES_IN_TASK] for start in starts],
+        [proposed[start : start + PAIRS_IN_TASK] for start in starts],
         label="Testing interactions",
-        task_bytes=BYTES_PER_SAMPLE * len(null.trait.samples),
+        task_bytes=BYTES_PER_SAMPLE * design.n_samples,
     )
-    promising = {
-        pair: evidence
-        for result in results
-        for pair, evidence in result.items()
-        if evidence.verdict(least_inflation(null)).p < judge.space.threshold
-    }
-    if not promising:
+    merits = {pair: merit for result in results for pair, merit in result.items()}
+    if not merits:
         return {}
-    keys = sorted({key for pair in promising for key in pair})
-    probes = make_probes(judge.partners, keys, judge.baselines[0])
-    return _accept_in_turn(judge, promising, measure_inflation(null, probes, runner))
+    references = References.of(design, judge.partners, judge.scales[-1])
+    return _accept_in_turn(judge, sorted(merits, key=lambda pair: -merits[pair]), references)
 
 
-def _weigh_unlinked(judge: Judge, pairs: list[Pair]) -> dict[Pair, PairEvidence]:
-    return {pair: judge.weigh(pair, []) for pair in pairs if not judge.proximity.same_locus(*pair)}
-
-
-def _accept_in_turn(
-    judge: Judge, candidates: dict[Pair, PairEvidence], inflation: Inflation
-) -> dict[Pair, Verdict]:
-    """A true pair leaks into others that resemble it, so each must hold given those before it."""
-    threshold, leads = judge.space.threshold, set(judge.space.leads)
-    fits = {
-        pair: evidence.fit() * (LEAD_PREFERENCE if leads.issuperset(pair) else 1)
-        for pair, evidence in candidates.items()
+def _merits(judge: Judge, pairs: list[Pair]) -> dict[Pair, float]:
+    """The fit of those that may be significant, less the price of the search for each."""
+    weighed = {pair: judge.weigh(pair) for pair in pairs}
+    return {
+        pair: evidence.fit() - 2 * math.log(judge.space.cheapest(pair)[0])
+        for pair, evidence in weighed.items()
+        if judge.passes(pair, evidence.verdict(), SECOND_CHANCE)
     }
+
+
+def _accept_in_turn(judge: Judge, pairs: list[Pair], references: References) -> dict[Pair, Verdict]:
+    """A true pair leaks into others that resemble it, so each must hold given those before it.
+
+    Two variants at one locus can together tag an untyped one, whose effect would pass for theirs.
+    """
     accepted: dict[Pair, Verdict] = {}
-    for pair in sorted(fits, key=lambda pair: -fits[pair]):
-        related = [other for other in accepted if judge.shares_chromosome(pair, other)]
-        if any(judge.same_loci(pair, other) for other in related):
+    for pair in pairs:
+        evidence = judge.weigh(pair)
+        if not judge.passes(pair, evidence.verdict()) or judge.same_locus(*pair):
             continue
-        factors = inflation.of(pair)
-        verdict = candidates[pair].verdict(factors)
-        if accepted and verdict.p < threshold:
-            given = related + [other for other in accepted if other not in related]
-            verdict = judge.weigh(pair, given[:MOST_GIVEN_PAIRS]).verdict(factors)
-        if verdict.p < threshold:
-            accepted[pair] = verdict
+        verdict = evidence.verdict(references.inflation(pair))
+        if judge.passes(pair, verdict) and not any(judge.same_loci(pair, p) for p in accepted):
+            accepted[pair], judge = verdict, judge.given(pair)
     return accepted

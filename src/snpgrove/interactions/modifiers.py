@@ -10,16 +10,15 @@ from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import blocks
 from snpgrove.interactions.partners import Pair
 from snpgrove.interactions.probes import Probes, orthonormalised
-from snpgrove.null.codings import inner_products
+from snpgrove.null.codings import centred_codings, inner_products
 from snpgrove.numerics.arrays import Floats, Indices, Mask
 from snpgrove.numerics.thin_products import row_products
 
 # The screen is approximate, so it passes p-values up to this many times the final threshold.
-LENIENCY = 300
-# Tags of one modifier must not crowd out others: a window of variants keeps only its best few.
-WINDOW = 200
-BEST_IN_WINDOW = 2
-MOST_CANDIDATES = 200
+LENIENCY = 100
+# Tags of one modifier must not crowd out others: a window of variants keeps only its best.
+WINDOW = 50
+MOST_HITS = 2000
 BLOCKS_IN_TASK = 32
 
 
@@ -40,7 +39,7 @@ class _Screen:
 def find_modifiers(
     probes: Probes, variants: Indices, threshold: float, runner: Runner
 ) -> list[Pair]:
-    """Candidates for the exact test, as (the probe's owner, variant)."""
+    """Candidates for the exact test, as (the probe's owner, variant), each owner's best first."""
     runs = list(blocks(variants, probes.rows.shape[1], small=True))
     tasks = [runs[start : start + BLOCKS_IN_TASK] for start in range(0, len(runs), BLOCKS_IN_TASK)]
     results = runner.map(
@@ -52,6 +51,12 @@ def find_modifiers(
     )
     hits = _best_hits(pd.concat(results, ignore_index=True), probes.owners)
     return list(zip(hits["key"].tolist(), hits["variant"].tolist(), strict=True))
+
+
+def best_modifier(probes: Probes, variants: Indices, threshold: float) -> int:
+    """Of a few variants, the one that fits best with the probes' only owner."""
+    scores, _ = probes.scores(probes.partners.model.source.read(variants))
+    return int(variants[_plan_screen(probes, threshold).excess(scores**2)[:, 0].argmax()])
 
 
 def _plan_screen(probes: Probes, p_value: float) -> _Screen:
@@ -71,8 +76,8 @@ def _screen_blocks(screen: _Screen, runs: list[Indices]) -> pd.DataFrame:
     """
     rough = np.concatenate([run[_passes_roughly(screen, run)] for run in runs])
     partners, hits = screen.probes.partners, []
-    for variants in list(blocks(rough, partners.source.n_samples)) or [rough]:
-        scores, variances = screen.probes.scores(partners.source.read(variants))
+    for variants in list(blocks(rough, partners.model.source.n_samples)) or [rough]:
+        scores, variances = screen.probes.scores(partners.model.source.read(variants))
         rows, columns = np.nonzero(screen.excess(scores**2 / np.maximum(variances, 1)) > 0)
         excess = screen.excess(scores**2)[rows, columns]
         hits.append({"key": screen.keys[columns], "variant": variants[rows], "excess": excess})
@@ -80,7 +85,7 @@ def _screen_blocks(screen: _Screen, runs: list[Indices]) -> pd.DataFrame:
 
 
 def _passes_roughly(screen: _Screen, variants: Indices) -> Mask:
-    codings = screen.probes.partners.centred_codings(variants)
+    codings = centred_codings(screen.probes.partners.model.source.read(variants))
     products = row_products(codings.reshape(-1, codings.shape[2]), screen.matrix)
     scores, loadings = np.split(
         products.reshape(2, len(variants), -1), [len(screen.probes.rows)], 2
@@ -94,6 +99,6 @@ def _best_hits(hits: pd.DataFrame, owners: Indices) -> pd.DataFrame:
     hits = hits[hits["key"] != hits["variant"]]
     hits = hits.sort_values("excess", ascending=False, kind="stable")
     windows = (hits["variant"] // WINDOW).mask(hits["variant"].isin(owners), ~hits["variant"])
-    hits = hits.groupby([hits["key"], windows]).head(BEST_IN_WINDOW)
+    hits = hits.groupby([hits["key"], windows]).head(1)
     turns = hits.groupby("key").cumcount().to_numpy()
-    return hits.iloc[np.argsort(turns, kind="stable")[:MOST_CANDIDATES]]
+    return hits.iloc[np.argsort(turns, kind="stable")[:MOST_HITS]]

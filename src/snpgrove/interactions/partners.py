@@ -10,8 +10,8 @@ from snpgrove.ancestry.inference import Ancestry
 from snpgrove.cohort.covariates import Term
 from snpgrove.cohort.genome import some_of
 from snpgrove.cohort.model import Cohort, Trait
-from snpgrove.genotypes.source import GenotypeSource
-from snpgrove.null.codings import adjusted_codings
+from snpgrove.null.design import GENOME
+from snpgrove.null.local_model import LocalModel
 from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, Mask, standardised
 
@@ -23,6 +23,7 @@ SAMPLES_PER_KNOT = 50
 MOST_COVARIATE_COLUMNS = 20
 # A covariate of which the axes leave a smaller share is ancestry under another name.
 LEAST_BEYOND_ANCESTRY = 0.1
+LEAST_DOMINANCE = 0.5  # as a sum of squares, to which one odd genotype gives about 1
 
 # The keys of its partners. The second is a variant unless it is negative: see `Partners`.
 Pair = tuple[int, int]
@@ -30,46 +31,54 @@ Pair = tuple[int, int]
 
 @dataclass(frozen=True)
 class Partner:
-    codings: Floats  # centred rows: allele count and heterozygosity, or a covariate's columns
+    codings: Floats  # centred rows: allele count and any heterozygosity, or a covariate's columns
     expected: Floats  # the part of each that ancestry predicts
     simple: Mask  # the rows in the simple test: a variant's first, or all of a covariate's
     shapes: tuple[Floats, ...] = ()  # other forms that its effect alone may take
+    is_anchor: bool = False  # a signal or a covariate, which meets every variant
+    unit: float = 1.0  # the size of 1 in its first row, in its own units
 
 
 @dataclass(frozen=True)
 class Partners:
     """Any partner by its key: a variant's number in the cohort, or ~i for covariate i."""
 
-    source: GenotypeSource
+    model: LocalModel
     adjustment: Adjustment
     x_adjustment: Adjustment
     on_x: Mask
     terms: list[Term]
     covariates: list[Partner]  # one for each term
     is_male: Mask
+    leads: frozenset[int]
 
     def __getitem__(self, key: int) -> Partner:
         if key < 0:
             return self.covariates[~key]
-        codings = self.centred_codings(np.array([key]))[:, 0].astype(np.float64)
+        codings = self.model.filled(self.model.source.read(np.array([key])))[:, 0]
+        codings = codings - codings.mean(axis=1, keepdims=True, dtype=np.float64)
+        codings = codings[: 1 + (codings[1] @ codings[1] > LEAST_DOMINANCE)]
         adjustment = self.x_adjustment if self.on_x[key] else self.adjustment
         expected = codings - adjustment.residuals(codings)
         # Whether a male's one copy counts as two is a convention, and must not make a pair.
-        shapes = (codings[0] * self.is_male,) if self.on_x[key] else ()
-        return Partner(codings, expected, np.array([True, False]), shapes)
-
-    def centred_codings(self, variants: Indices) -> Floats:
-        """(2, variants, samples), with no adjustment but the mean."""
-        centring = Adjustment(self.adjustment.design[:, :1], self.adjustment.directions[:0])
-        return adjusted_codings(self.source.read(variants), centring)
+        shapes = (1.0 * self.is_male, codings[0] * self.is_male) if self.on_x[key] else ()
+        return Partner(codings, expected, np.arange(len(codings)) == 0, shapes, key in self.leads)
 
 
-def gather_partners(cohort: Cohort, ancestry: Ancestry, null: NullModel) -> Partners:
-    design, is_single = null.design, cohort.is_single[null.trait.samples]
+def gather_partners(
+    cohort: Cohort, ancestry: Ancestry, null: NullModel, leads: Indices
+) -> Partners:
+    design = null.design
     terms, covariates = _searched_covariates(null.trait, ancestry)
-    with_sex = Adjustment.for_covariates(np.hstack([design.adjustment.design, design.sexes]))
     return Partners(
-        design.source, design.adjustment, with_sex, cohort.sex_linked, terms, covariates, is_single
+        model=null.local(GENOME),
+        adjustment=design.adjustment,
+        x_adjustment=Adjustment.for_covariates(np.hstack([design.adjustment.design, design.sexes])),
+        on_x=cohort.sex_linked,
+        terms=terms,
+        covariates=covariates,
+        is_male=cohort.is_single[null.trait.samples],
+        leads=frozenset(leads.tolist()),
     )
 
 
@@ -99,13 +108,14 @@ def _covariate(term: Term, samples: Indices, axes: Adjustment) -> Partner | None
     distinct = len(np.unique(term.values[samples]))
     if distinct < 2 or (term.labels is not None and distinct > MOST_LEVELS):
         return None
-    columns = term.expanded(samples, with_reference=False)
-    codings = np.ascontiguousarray(standardised(np.column_stack(list(columns.values()))).T)
+    columns = np.column_stack(list(term.expanded(samples, with_reference=False).values()))
+    codings = np.ascontiguousarray(standardised(columns).T)
     adjusted = axes.residuals(codings)
     if np.mean(adjusted**2) < LEAST_BEYOND_ANCESTRY:
         return None
     shapes = () if term.labels is not None or distinct == 2 else _hinges(codings[0])
-    return Partner(codings, codings - adjusted, np.ones(len(codings), bool), shapes)
+    simple, unit = np.ones(len(codings), bool), float(columns[:, 0].std())
+    return Partner(codings, codings - adjusted, simple, shapes, is_anchor=True, unit=unit)
 
 
 def _hinges(values: Floats) -> tuple[Floats, ...]:

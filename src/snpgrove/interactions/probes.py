@@ -10,14 +10,14 @@ import numpy as np
 
 from snpgrove.association.scores import LEAST_ADDITIVE
 from snpgrove.genotypes.source import block_cells
-from snpgrove.interactions.baseline import Baseline
 from snpgrove.interactions.directions import span, supported_directions, without
-from snpgrove.interactions.partners import Partners
+from snpgrove.interactions.partners import LEAST_DOMINANCE, Partners
+from snpgrove.interactions.scales import Scale
 from snpgrove.null.codings import adjusted_codings, inner_products
+from snpgrove.null.whitening import Whitener
 from snpgrove.numerics.arrays import Array, Floats, Indices, Mask
 
 BYTES_PER_BLOCK_CELL = 24  # the calls, and two float32 codings while they are adjusted
-LEAST_DOMINANCE = 0.5  # as a sum of squares, to which one odd genotype gives about 1
 
 
 @dataclass(frozen=True)
@@ -40,15 +40,20 @@ class Probes:
         return codings @ self.rows.T, np.square(codings, out=codings) @ self.rows.T**2
 
 
-def make_probes(partners: Partners, keys: list[int], baseline: Baseline) -> Probes:
-    residual = baseline.residual * np.sqrt(
-        len(baseline.roots) / baseline.variance(baseline.residual)
-    )
-    intercept = span(baseline.roots[None])
+def sample_weights(whitener: Whitener, outcome: Floats) -> Floats:
+    """Their product with a column as it stands is the outcome's with the whitened column."""
+    return whitener.scaling.apply_transposed(whitener.shrink(outcome[None].astype(np.float64)))[0]
+
+
+def make_probes(partners: Partners, keys: list[int], scale: Scale) -> Probes:
+    weights = sample_weights(partners.model.whitener, scale.residual * scale.roots)
+    variance = max(float(weights.var()), scale.least_variance)
+    residual = weights / scale.roots * np.sqrt(len(weights) / variance)
+    intercept = span(scale.roots[None])
     rows, owners, simple = [], [], []
     for key in keys:
         partner = partners[key]
-        weighted = without(partner.codings * baseline.roots, intercept)
+        weighted = without(partner.codings * scale.roots, intercept)
         rows.append((supported_directions(weighted) * residual).astype(np.float32))
         owners += [key] * len(weighted)
         simple += list(partner.simple)

@@ -1,20 +1,22 @@
-"""One trait's interactions: the search finds candidates, and exact tests decide."""
+"""One trait's interactions: the searches propose pairs, and exact tests decide."""
 
 import logging
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from snpgrove.ancestry.adjustment import AdjustedSource
 from snpgrove.ancestry.inference import Ancestry
-from snpgrove.cohort.model import Cohort
+from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.execution.runner import Runner
-from snpgrove.interactions.baseline import fit_baselines
 from snpgrove.interactions.decision import Judge, significant_pairs
-from snpgrove.interactions.deep_trees import nested_splits
-from snpgrove.interactions.modifiers import find_modifiers
+from snpgrove.interactions.description import method, scope
+from snpgrove.interactions.exhaustive.all_pairs import Screened
+from snpgrove.interactions.pair_effects import pair_effects
+from snpgrove.interactions.pair_test import Verdict
 from snpgrove.interactions.partners import Pair, gather_partners
-from snpgrove.interactions.probes import make_probes
-from snpgrove.interactions.proximity import Proximity
+from snpgrove.interactions.proposals import propose_pairs
+from snpgrove.interactions.scales import fit_scales
 from snpgrove.interactions.selection import choose_space
 from snpgrove.interactions.table import describe_pair, pairs_table
 from snpgrove.signals.analysis import Analysis
@@ -23,45 +25,46 @@ logger = logging.getLogger(__name__)
 
 
 def find_pairs(
-    cohort: Cohort, ancestry: Ancestry, analysis: Analysis, runner: Runner
+    cohort: Cohort,
+    ancestry: Ancestry,
+    analysis: Analysis,
+    screened: Screened | None,
+    runner: Runner,
 ) -> pd.DataFrame:
-    """The significant pairs, best first. Its `attrs["search"]` tells what was searched."""
+    """The significant pairs, best first. Its `attrs["search"]` tells what was searched.
+
+    `screened` comes from the search of all pairs, if that was made.
+    """
     null, trait = analysis.null, analysis.null.trait
     if not analysis.options.pairs:
         return pairs_table([], None)
-    partners = gather_partners(cohort, ancestry, null)
-    space = choose_space(cohort, analysis, [term.name for term in partners.terms])
-    source = AdjustedSource(partners.source, partners.adjustment)
-    positions = cohort.variants["POS"].to_numpy()
-    proximity = Proximity(source, space.variants, cohort.chromosomes, positions)
-    judge = Judge(space, partners, fit_baselines(null, partners, space.leads, runner), proximity)
-    candidates = _candidates(judge, analysis.options.seed, runner)
-    found = significant_pairs(null, judge, list(candidates), runner)
-    logger.info(
-        f"{trait.name}: interactions with P below {space.threshold:.3g}: {len(found):,}. "
-        f"{space.describe()}."
-    )
-    rows = [
-        describe_pair(cohort, trait, partners, pair, verdict, space.n_tests)
-        | {"FOUND_BY": candidates[pair]}
-        for pair, verdict in found.items()
-    ]
-    return pairs_table(rows, space.record())
+    judge = _prepare(cohort, ancestry, analysis, screened, runner)
+    proposed = propose_pairs(judge.space, judge.partners, judge.scales[-1], screened, runner)
+    found = significant_pairs(judge, proposed, null.design, runner)
+    search = judge.space.record()
+    search |= {"scope": scope(search), "method": method(search, binary=trait.binary)}
+    logger.info(f"{trait.name}: significant interactions among {search['scope']}: {len(found):,}.")
+    return pairs_table([_row(cohort, trait, judge, *entry) for entry in found.items()], search)
 
 
-def _candidates(judge: Judge, seed: int, runner: Runner) -> dict[Pair, str]:
-    """Each candidate once, with the search that proposed it."""
-    space, partners, baseline = judge.space, judge.partners, judge.baselines[0]
-    residual = baseline.residual * baseline.roots
-    proposals = {"trees": nested_splits(partners, space.shortlist, residual, seed)}
-    if space.anchors:
-        probes = make_probes(partners, space.anchors, baseline)
-        proposals["modifiers"] = find_modifiers(probes, space.variants, space.threshold, runner)
-    ranks = {variant: rank for rank, variant in enumerate(space.shortlist.tolist())}
+def _prepare(
+    cohort: Cohort,
+    ancestry: Ancestry,
+    analysis: Analysis,
+    screened: Screened | None,
+    runner: Runner,
+) -> Judge:
+    null, design = analysis.null, analysis.null.design
+    partners = gather_partners(cohort, ancestry, null, analysis.loci.index.to_numpy())
+    count = None if screened is None else screened.n_representatives
+    space = choose_space(analysis, [term.name for term in partners.terms], count)
+    effects = [np.empty((0, design.n_samples)), *(partners[lead].codings for lead in space.leads)]
+    return Judge(space, partners, fit_scales(null, np.vstack(effects), runner), analysis.locus_map)
 
-    def in_order(pair: Pair) -> Pair:
-        """The stronger variant comes first, and a covariate last."""
-        first, second = sorted(pair, key=lambda key: (key < 0, ranks.get(key, len(ranks))))
-        return first, second
 
-    return {in_order(pair): name for name, pairs in proposals.items() for pair in pairs}
+def _row(
+    cohort: Cohort, trait: Trait, judge: Judge, pair: Pair, verdict: Verdict
+) -> dict[str, Any]:
+    n_tests, search = judge.space.cheapest(pair)
+    row = describe_pair(cohort, trait, judge.partners, pair, verdict, n_tests)
+    return row | pair_effects(judge, trait, pair, verdict) | {"FOUND_BY": search}

@@ -10,6 +10,7 @@ from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.interactions.pair_test import Verdict
 from snpgrove.interactions.partners import Pair, Partners
 from snpgrove.numerics.arrays import Array, Floats, Indices
+from snpgrove.numerics.small_groups import shown_mean
 from snpgrove.scan.variants import SMALLEST_P
 
 CELLS = [(row, column) for row in range(3) for column in range(3)]
@@ -30,6 +31,9 @@ COLUMNS = {
     **{f"LEVEL_{group}": "object" for group in range(3)},
     **{f"N_{row}{column}": "int64" for row, column in CELLS},
     **{f"MEAN_{row}{column}": "float64" for row, column in CELLS},
+    "BETA": "float64",
+    "SE": "float64",
+    "VARIANCE_EXPLAINED": "float64",
 }
 
 
@@ -43,7 +47,7 @@ def pairs_table(rows: list[dict[str, Any]], search: dict[str, Any] | None) -> pd
 
 
 def describe_pair(
-    cohort: Cohort, trait: Trait, partners: Partners, pair: Pair, verdict: Verdict, n_tests: int
+    cohort: Cohort, trait: Trait, partners: Partners, pair: Pair, verdict: Verdict, n_tests: float
 ) -> dict[str, Any]:
     """A row of the table. Dosages are rounded, and missing calls are in no cell."""
     p_value = max(verdict.p, SMALLEST_P)
@@ -55,7 +59,7 @@ def describe_pair(
             variant = cohort.variants.iloc[key]
             row |= {f"{name}{side}": variant[name] for name in ("ID", "CHROM", "POS")}
             row[f"A1_{side}"] = variant["ALT"]
-            groups.append(np.rint(partners.source.read(np.array([key]))[0]))
+            groups.append(np.rint(partners.model.source.read(np.array([key]))[0]))
         else:
             term = partners.terms[~key]
             members, names = covariate_groups(term, trait.samples)
@@ -64,7 +68,7 @@ def describe_pair(
     for first, second in CELLS:
         values = trait.values[(groups[0] == first) & (groups[1] == second)]
         row[f"N_{first}{second}"] = len(values)
-        row[f"MEAN_{first}{second}"] = values.mean() if len(values) else np.nan
+        row[f"MEAN_{first}{second}"] = shown_mean(values)
     return row
 
 

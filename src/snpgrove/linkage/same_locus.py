@@ -8,7 +8,9 @@ import numpy as np
 from snpgrove.linkage.correlation import FloatSource, inverse_lengths
 from snpgrove.numerics.arrays import Floats, Indices, Mask
 
-NEAR = 1_000_000
+# Variants this near are one locus whatever their LD. A short chromosome, as in yeast, recombines
+# more for its length, so the distance is at most a share of that.
+NEAR, NEAR_SHARE = 1_000_000, 0.1
 # Two variants can share haplotypes while their own r is 0, so their neighbours are compared too.
 FLANK = 10
 DEVIATIONS = 4.75  # chance passes this in one of a thousand comparisons of two flanks
@@ -31,7 +33,8 @@ class LocusMap:
             return bool(are_misplaced(rows[:1], rows[1:]).item())
         # Positions that merely count the variants are no map, and say nothing of distance.
         distance = abs(self.positions[first] - self.positions[second])
-        if first == second or abs(first - second) < distance <= NEAR:
+        length = self.positions[self.chromosomes == self.chromosomes[first]].max()
+        if first == second or abs(first - second) < distance <= min(NEAR, NEAR_SHARE * length):
             return True
         left, right = (self.unit_rows(self._neighbours(variant)) for variant in (first, second))
         return bool(_are_linked(left, right, LEAST_CORRELATION).any())

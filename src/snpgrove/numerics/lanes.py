@@ -313,6 +313,16 @@ def as_floats(typing: Any, integers: Any) -> Any:
 
 
 @_instruction
+def count_ones(typing: Any, integers: Any) -> Any:
+    """The set bits in each int32 lane."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _call(builder, f"llvm.ctpop.v{integers.count}i32", arguments[0].type, arguments)
+
+    return integers(integers), lower
+
+
+@_instruction
 def multiply_add(typing: Any, factor: Any, vector: Any, addend: Any) -> Any:
     """factor × vector + addend in float32, rounded once if the processor can."""
 

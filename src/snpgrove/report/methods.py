@@ -185,14 +185,7 @@ def _tests(run: Record, trait: Record) -> Iterator[str]:
 
 def _follow_up(run: Record, trait: Record) -> Iterator[str]:
     if search := trait["pair_search"]:
-        counts = {"lead variant": search["leads"], "covariate": len(search["covariates"])}
-        anchors = [counted(count, noun) for noun, count in counts.items() if count]
-        modifiers = f"between every variant and {listed(anchors)}, and " if anchors else ""
-        yield (
-            f"Interactions were sought {modifiers}among the {search['shortlist']:,} best variants "
-            "by deeper trees. Candidate pairs were given a robust score test beyond both main "
-            f"effects, with Bonferroni's correction for all {search['tests']:,} pairs searched."
-        )
+        yield search["method"]
     if (passed := trait["negative_control"]["passed"]) is not None:
         yield (
             "A negative control, a trait simulated with the cohort's ancestry and relatedness and "

@@ -84,7 +84,9 @@ def pairs_sentence(material: Material) -> str:
     if material.record["pair_search"] is None:
         return "Interactions were not searched for."
     if pairs.empty:
-        return "No interaction is significant."
+        search = material.record["pair_search"]
+        rest = " Other pairs were not searched; --all-pairs does that." * (not search["exhaustive"])
+        return f"No interaction is significant among {search['scope']}.{rest}"
     best, verb = pairs.iloc[0], "is" if len(pairs) == 1 else "are"
     return (
         f"{counted(len(pairs), 'interaction')} {verb} significant, led by "

@@ -15,6 +15,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import block_cells
 from snpgrove.importance.screened import N_DECOYS
 from snpgrove.importance.unscreened import PART_CELLS
+from snpgrove.interactions.exhaustive.representatives import search_seconds, spare_seconds
 from snpgrove.null.design import MOST_EXACT, design_key
 from snpgrove.null.kinship import MOST_MARKERS
 from snpgrove.options import Options
@@ -90,6 +91,7 @@ def cpu_seconds(shape: Shape, options: Options, *, mixed: bool) -> dict[str, flo
         "Ancestry and LD subsets": ANCESTRY_RATE * samples * markers,
         "Mixed models": MIXED_RATE * kinship * traits * mixed,
         "Scan": traits * (scan + samples * _tree_rate(shape, options)),
+        "All pairs, at most": traits * _all_pairs_seconds(shape, options),
         "Negative controls": control * shape.backgrounds,
         SERIAL_STAGE: SECONDS_TO_START + SECONDS_PER_ROW * shape.scanned * traits,
     }
@@ -165,6 +167,13 @@ def _tree_rate(shape: Shape, options: Options) -> float:
         mtry = options.mtry or math.sqrt(shape.scanned)
         tried = mtry * shape.scanned if mtry < 1 else mtry
     return TREE_RATES[options.model] * (options.trees or TYPICAL_TREES) * tried * repeats
+
+
+def _all_pairs_seconds(shape: Shape, options: Options) -> float:
+    """For unlinked variants. LD shortens the search, perhaps enough for it to run unasked."""
+    seconds = search_seconds(shape.samples, shape.scanned) * options.pairs
+    spare = spare_seconds(shape.samples, shape.scanned)
+    return seconds if options.all_pairs else min(seconds, spare)
 
 
 def _wall_time(stages: dict[str, float], cores: int) -> str:

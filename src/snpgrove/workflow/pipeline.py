@@ -18,6 +18,8 @@ from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.execution.runner import Runner
 from snpgrove.importance.any_learner import learner_options
 from snpgrove.interactions.environments import with_environment_pairs
+from snpgrove.interactions.exhaustive.all_pairs import Screened, screen_all_pairs
+from snpgrove.interactions.exhaustive.representatives import choose_representatives
 from snpgrove.interactions.search import find_pairs
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.null.choices import reasons
@@ -118,13 +120,16 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
 
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
     cohort, options, runner = study.cohort, study.options, study.runner
+    choose = partial(choose_representatives, cohort, options, runner)
+    representatives = runner.stage("representatives", choose) if options.pairs else None
     for null in null_models(study):
+        screened = screen_all_pairs(null, representatives, options.alpha, runner)
         axes, markers = study.ancestry.axes, study.markers.variants
         quality = plan_quality(cohort, null.trait, axes, markers, options, runner)
         strategy = plan_importance(null, study.subsets, quality, options, study.learner)
         findings = scan_genome(null, strategy, quality, cohort.scanned, options, runner)
         if findings is not None:
-            yield _conclude(study, analyse(cohort, null, findings, options, runner))
+            yield _conclude(study, analyse(cohort, null, findings, options, runner), screened)
 
 
 def null_models(study: Study) -> Iterator[NullModel]:
@@ -142,10 +147,10 @@ def null_models(study: Study) -> Iterator[NullModel]:
             yield null
 
 
-def _conclude(study: Study, analysis: Analysis) -> TraitResult:
+def _conclude(study: Study, analysis: Analysis, screened: Screened | None) -> TraitResult:
     cohort, ancestry, trait = study.cohort, study.ancestry, analysis.null.trait
     control = _control(study, analysis.null)
-    pairs = find_pairs(cohort, ancestry, analysis, study.runner)
+    pairs = find_pairs(cohort, ancestry, analysis, screened, study.runner)
     pairs = with_environment_pairs(pairs, cohort, ancestry, study.markers, analysis, study.runner)
     loci = analysis.loci.reset_index(drop=True)
     linkage = study.subsets.linkage

@@ -1,0 +1,1 @@
+"""The search of all pairs, on genotypes packed as bits."""
