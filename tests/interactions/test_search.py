@@ -193,7 +193,7 @@ def test_in_families_only_the_true_pair_holds(run, stream, families, n_samples):
     calls, family = np.ascontiguousarray(families[0][:, :n_samples]), families[1][:n_samples]
     codes = centred(calls)
     values = codes[150] * (2 + 2 * stream.standard_normal(40)[family])
-    values += codes[550] * (1 + 1.5 * codes[850])
+    values += codes[550] * (1 + 52 / n_samples**0.5 * codes[850])
     values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(n_samples)
     assert min(ordinary_p(values, calls[150], other) for other in calls[200:500]) < 1e-9
     result = run(calls, values, structure="mixed", pcs=0)

@@ -29,7 +29,7 @@ def method(search: dict[str, Any], *, binary: bool) -> str:
     return " ".join(
         [
             *sentences,
-            "Candidates were given a robust score test beyond the main effects of the whole-genome "
+            "Candidate pairs were given a robust score test beyond the effects of the whole-genome "
             f"model, the signals and both partners, and had to be significant {scales}.",
             "The error rate was split between the pairs of the best variants and the wider "
             "searches, which favoured common variants, and each share was divided by its effective "

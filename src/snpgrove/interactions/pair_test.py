@@ -70,7 +70,7 @@ class PairScores:
         """
         block, values = np.ix_(chosen, chosen), self.values[chosen]
         variances, axes = np.linalg.eigh(self.sandwich[block])
-        fitted = np.vecdot(axes, self.fitted_sandwich[block] @ axes, axis=0)
+        fitted = np.diag(axes.T @ self.fitted_sandwich[block] @ axes)
         # This variance turns the score test into the F test.
         share = np.clip(values @ values / self.degrees, 1e-9, 0.99)
         modelled = share / -np.log1p(-share) * (1 + (1 + len(values) / 2) / self.degrees)
@@ -146,7 +146,7 @@ def _score(scale: Scale, columns: PairColumns) -> PairScores:
         values=rows @ residual,
         sandwich=_sandwich(rows, residual, leverage),
         fitted_sandwich=_sandwich(rows, without(residual, rows), leverage + squares.sum(axis=0)),
-        supported=squares.any(axis=1),
+        supported=squares.sum(axis=1) > 0,
         degrees=degrees,
     )
 

@@ -11,7 +11,7 @@ from snpgrove.interactions.probes import make_probes
 from snpgrove.interactions.scales import Scale
 from snpgrove.interactions.selection import ALL_PAIRS, MODIFIERS, SHORTLIST, SearchSpace
 from snpgrove.linkage.correlation import CentredSource, inverse_lengths, linkage_samples
-from snpgrove.numerics.arrays import Indices
+from snpgrove.numerics.arrays import Indices, Mask
 
 # A pair is dropped if a better one has both its partners in this much LD with its own.
 ECHO_R_SQUARED = 0.3
@@ -64,7 +64,7 @@ def _without_echoes(
     return [pairs[place - len(earlier)] for place in kept[len(earlier) :][:MOST_PROPOSED]]
 
 
-def _linked(keys: Indices, partners: Partners) -> Indices:
+def _linked(keys: Indices, partners: Partners) -> Mask:
     """A covariate is linked to itself alone."""
     source = partners.model.source
     rows = CentredSource(Selection(source, linkage_samples(source.n_samples))).read(keys.clip(0))

@@ -79,7 +79,7 @@ def _scale(
     roots = np.sqrt(np.maximum(slopes / slopes.mean(), LEAST_SLOPE))
     basis = span(effects * roots)
     leverage = np.square(basis).sum(axis=0) + np.square(model.whitener.fixed_effects).sum(axis=0)
-    left = np.sum(model.whitener.whiten(values - means) ** 2) / model.unit**2
+    left = float(np.sum(model.whitener.whiten(values - means) ** 2)) / model.unit**2
     floor = VARIANCE_FLOOR * max(float(model.outcome @ model.outcome), 1e-30) / max(left, 1e-30)
     return Scale(means, roots, without(model.outcome / roots, basis), leverage, floor, basis[:0])
 

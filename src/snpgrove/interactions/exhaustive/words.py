@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from snpgrove.genotypes.centring import allele_counts
 from snpgrove.genotypes.source import GenotypeSource, Selection, blocks
 from snpgrove.numerics.arrays import Array, Floats, Indices
 
@@ -70,8 +69,8 @@ def pack(source: GenotypeSource, variants: Indices, words: Words) -> BitRows:
     """Dosages are rounded, and a missing call is the rounded mean."""
     arranged = Selection(source, np.maximum(words.slots, 0).ravel())
     runs = blocks(variants, arranged.n_samples, small=True)
-    bits = np.concatenate([_planes(arranged.read(run)) for run in runs])
-    bits &= _as_words((words.slots >= 0).ravel())
+    in_use = _as_words((words.slots >= 0).ravel())
+    bits = np.concatenate([_planes(arranged.read(run), in_use) for run in runs])
     counts = np.empty((len(bits), 3, bits.shape[2]), np.float32)
     counts[:, 0], counts[:, 1:] = words.sizes, np.bitwise_count(bits.view(np.uint32))
     totals = np.ascontiguousarray((counts @ words.weightings.T).mT)
@@ -80,14 +79,12 @@ def pack(source: GenotypeSource, variants: Indices, words: Words) -> BitRows:
     return BitRows(bits, _codings(shares, source.n_samples), totals, early)
 
 
-def _planes(block: Array) -> Array:
-    totals, observed = allele_counts(block)
-    least = (1, 2) if block.dtype == np.int8 else (0.5, 1.5)
-    planes = np.stack([_as_words(block >= copies) for copies in least], axis=1)
-    if observed.min() < block.shape[1]:
-        is_filled = totals[:, None] >= np.outer(observed, [0.5, 1.5])
-        planes |= ~_as_words(block >= 0)[:, None] * is_filled[:, :, None]
-    return planes
+def _planes(block: Array, in_use: Array) -> Array:
+    least = (0, 1, 2) if block.dtype == np.int8 else (0, 0.5, 1.5)
+    planes = np.stack([_as_words(block >= copies) for copies in least], axis=1) & in_use
+    counts = np.bitwise_count(planes.view(np.uint32)).sum(axis=2)
+    is_filled = counts[:, 1:2] + counts[:, 2:] >= counts[:, :1] * [0.5, 1.5]
+    return planes[:, 1:] | (in_use & ~planes[:, :1]) * is_filled[:, :, None]
 
 
 def _as_words(flags: Array) -> Array:
