@@ -46,7 +46,7 @@ def simulated_pairs(panel, simulated, **options):
 
 
 def matches(panel, pairs, truth, distance):
-    """(rows, true pairs): whether both partners of the row lie within the distance of the pair's."""
+    """(rows, true pairs): whether both partners lie within the distance of the true ones."""
     places = panel.genotypes.variants.set_index("ID")
 
     def is_near(found, true):

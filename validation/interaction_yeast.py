@@ -1,4 +1,4 @@
-"""The pairs of the yeast cross of Bloom et al. 2015, against the published ones and a second half."""
+"""The pairs of the yeast cross of Bloom et al. 2015: published ones, and those that replicate."""
 
 from functools import partial
 

@@ -119,6 +119,11 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
 
 
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
+    return (_conclude(study, *scanned) for scanned in scan_traits(study))
+
+
+def scan_traits(study: Study) -> Iterator[tuple[Analysis, Screened | None]]:
+    """Each trait's signals and screen of all pairs, unless this job computes only a share."""
     cohort, options, runner = study.cohort, study.options, study.runner
     choose = partial(choose_representatives, cohort, options, runner)
     representatives = runner.stage("representatives", choose) if options.pairs else None
@@ -129,7 +134,7 @@ def analyse_traits(study: Study) -> Iterator[TraitResult]:
         strategy = plan_importance(null, study.subsets, quality, options, study.learner)
         findings = scan_genome(null, strategy, quality, cohort.scanned, options, runner)
         if findings is not None:
-            yield _conclude(study, analyse(cohort, null, findings, options, runner), screened)
+            yield analyse(cohort, null, findings, options, runner), screened
 
 
 def null_models(study: Study) -> Iterator[NullModel]:
