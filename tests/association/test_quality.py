@@ -9,7 +9,7 @@ from scipy.stats import power_divergence
 
 import snpgrove
 from snpgrove.association.equilibrium import Equilibrium, SampleGroup
-from snpgrove.association.quality import heterozygote_statistics
+from snpgrove.association.quality import DOUBTFUL, ODD, heterozygote_statistics, shares_a_batch
 from snpgrove.cohort.genotype_counts import expected_heterozygotes, genotype_counts
 from snpgrove.genotypes.source import ArraySource
 from tests.small_cohorts import genotypes, strangers
@@ -104,13 +104,14 @@ def test_sex_chromosomes_give_no_locus_and_w_is_judged_among_females():
 
 
 @pytest.mark.parametrize(
-    ("kind", "among_cases"), [("lost", 1), ("lost", 0), ("gained", 1), ("dropout", 0)]
+    ("kind", "among_cases"),
+    [("lost", 1), ("lost", 0), ("gained", 1), ("paralogue", 0), ("dropout", 0)],
 )
 def test_a_miscalled_batch_gives_no_locus(kind, among_cases):
     rng = np.random.default_rng(6)
     calls, ill = strangers(rng, 2000, 200, least=0.35), np.arange(2000) % 2
     for row in calls[::25]:
-        designs.miscall(rng, row, kind, ill == among_cases, 0.35)
+        designs.miscall(rng, row, kind, ill == among_cases, 0.45)
     assert len(designs.scan(calls, ill, hwe=0).loci) >= 6
     assert designs.scan(calls, ill).loci.empty
 
@@ -125,6 +126,12 @@ def test_a_batch_that_differs_in_a_quantitative_trait_gives_no_locus(design):
 @pytest.mark.parametrize("design", [designs.population, designs.families, designs.case_control])
 def test_true_loci_of_every_shape_are_found(design):
     assert designs.outcomes(design, 0)["Loci"].tolist() == [1, 1, 1]
+
+
+def test_doubtful_hits_on_three_chromosomes_condemn_those_that_depart_like_them():
+    verdicts = np.array([DOUBTFUL, DOUBTFUL, DOUBTFUL, ODD, -ODD, 0])
+    assert shares_a_batch(verdicts, np.arange(6)).tolist() == [True] * 4 + [False] * 2
+    assert not shares_a_batch(verdicts, np.array([0, 0, 1, 2, 3, 4])).any()
 
 
 def test_the_notice_does_not_urge_a_looser_filter_for_an_artefact(caplog):

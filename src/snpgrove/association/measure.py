@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from snpgrove.association.quality import DOUBTFUL, EXAMINED_P, MISCALLED, SOUND, QualityControl
+from snpgrove.association.quality import EXAMINED_P, MISCALLED, SOUND, QualityControl
 from snpgrove.association.scores import score_block
 from snpgrove.association.screen import screen
 from snpgrove.association.single_variant import single_variant_tests
@@ -36,7 +36,7 @@ class Measures(Columnar):
     log_p_genotypic: Floats
     log_p: Floats  # of the two together
     has_dominance: Mask
-    is_doubtful: Mask  # it is miscalled if other loci are like it
+    verdict: Array  # on its heterozygotes; see QualityControl.verdicts
 
     @property
     def minor_frequency(self) -> Floats:
@@ -86,7 +86,7 @@ def _measure_block(
         columns[name][informative] = values[~scores.explained]
     explained = np.flatnonzero(tested)[scores.explained]
     errors[explained[errors[explained] == 0]] = EXPLAINED_BY_COVARIATES
-    verdicts = np.full(len(block), SOUND)
+    verdicts: Array = np.full(len(block), SOUND, np.int8)
     if quality:
         is_examined = (errors == 0) & (columns["log_p_genotypic"] < np.log(EXAMINED_P))
         rows = np.flatnonzero(is_examined & columns["has_dominance"])
@@ -94,8 +94,8 @@ def _measure_block(
         verdicts[rows] = quality.verdicts(
             block[rows], variants[rows], scores.values[own], scores.covariance[own]
         )
-    errors[verdicts == MISCALLED] = HET_ARTEFACT
+    errors[np.abs(verdicts) == MISCALLED] = HET_ARTEFACT
     columns["entry_gain"][errors != 0] = 0
     frequency = np.divide(totals, 2 * observed, out=np.full(len(block), np.nan), where=observed > 0)
     columns |= {"error": errors, "frequency": frequency, "observed": observed}
-    return Measures(**columns | {"is_doubtful": verdicts == DOUBTFUL})
+    return Measures(**columns | {"verdict": verdicts})

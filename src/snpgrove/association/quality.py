@@ -32,8 +32,10 @@ F_SLACK = 0.02  # with the default --hwe, no variant fails for an F within 0.1 o
 EXAMINED_P = 1e-4  # a variant whose genotypic p is larger can mislead no one
 # A mark counts if its chi-square reaches both this value and this share of the variant's own.
 MARK_CHI_SQUARE, MARK_SHARE = 4.0, 0.05
-LONE_MARK = 3  # times as much, for a departure that selection of cases cannot explain
-SOUND, DOUBTFUL, MISCALLED = range(3)
+LONE_MARK = 3  # times as much, for a departure to condemn a variant with no other like it
+MOST_DOUBTFUL_LOCI = 2  # more, on different chromosomes, show a faulty batch
+# A doubtful hit has both marks, an odd one only a departure. Both stand unless a batch is shown.
+SOUND, ODD, DOUBTFUL, MISCALLED = range(4)
 
 
 @dataclass(frozen=True)
@@ -67,20 +69,25 @@ class QualityControl:
     def verdicts(
         self, block: Array, variants: Indices, scores: Floats, covariance: Floats
     ) -> Array:
-        """SOUND, DOUBTFUL or MISCALLED, from the additive and heterozygous codes' scores."""
+        """From the two codes' scores: SOUND to MISCALLED, negated for a lack of heterozygotes."""
         if not (self.hwe and len(block)):
             return np.full(len(block), SOUND)
         whole, unselected = self._departures(block, variants, 0)
         total, dominance, outside = heterozygote_statistics(scores, covariance)
         mark = np.maximum(MARK_CHI_SQUARE, MARK_SHARE * total)
-        is_suspect = (outside**2 > MARK_CHI_SQUARE) & (whole**2 > mark)
+        departs, is_unexplained = whole**2 > mark, unselected**2 > mark
+        is_doubtful = departs & (outside**2 > MARK_CHI_SQUARE)
         # Too many heterozygotes in the cases alone is also what an overdominant risk gives.
-        may_be_true = (outside > 0) & (whole > 0) & (unselected**2 <= mark)
-        is_miscalled = is_suspect & (outside**2 > mark) & ~may_be_true
+        may_be_true = (outside > 0) & (whole > 0) & ~is_unexplained
+        is_clear = (outside**2 > mark) & (whole**2 > LONE_MARK * MARK_CHI_SQUARE)
+        is_miscalled = is_doubtful & is_clear & ~may_be_true
         if self.equilibrium.is_population:
             # An allele that drops out mimics a recessive effect, but not its equilibrium.
             is_miscalled |= (unselected**2 > LONE_MARK * mark) & (dominance**2 > mark)
-        return np.select([is_miscalled, is_suspect], [MISCALLED, DOUBTFUL], SOUND)
+        # A lack in the cases alone is no oddity: a recessive risk always gives it.
+        is_odd = departs & (is_unexplained | (whole > 0))
+        levels = np.select([is_miscalled, is_doubtful, is_odd], [MISCALLED, DOUBTFUL, ODD], SOUND)
+        return np.sign(whole) * levels
 
     def _info(self, block: Array, variants: Indices) -> Floats:
         found = dosage_quality(block, self.ploidy)
@@ -147,10 +154,14 @@ def heterozygote_statistics(scores: Floats, covariance: Floats) -> tuple[Floats,
     return np.vecdot(effects, scores), dominance, _nearest_zero(over_ref, over_alt)
 
 
-def is_batch(is_doubtful: Mask, chromosomes: Indices) -> bool:
-    """Whether the doubtful variants are too widespread for one overdominant locus and chance."""
-    by_chance = len(is_doubtful) * EXAMINED_P * chdtrc(1, MARK_CHI_SQUARE)
-    return len(np.unique(chromosomes[is_doubtful])) > 1 + by_chance
+def shares_a_batch(verdicts: Array, chromosomes: Indices) -> Mask:
+    """The variants that depart in the same direction as doubtful ones all over the genome."""
+    by_chance = len(verdicts) * EXAMINED_P * chdtrc(1, MARK_CHI_SQUARE)
+    found = np.zeros(len(verdicts), np.bool_)
+    for levels in (verdicts, -verdicts):
+        if len(np.unique(chromosomes[levels >= DOUBTFUL])) > MOST_DOUBTFUL_LOCI + by_chance:
+            found |= levels >= ODD
+    return found
 
 
 def _nearest_zero(first: Floats, second: Floats) -> Floats:

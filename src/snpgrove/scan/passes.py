@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from snpgrove.association.measure import Measures, measure
-from snpgrove.association.quality import QualityControl, is_batch
+from snpgrove.association.quality import QualityControl, shares_a_batch
 from snpgrove.cohort.filters import HET_ARTEFACT
 from snpgrove.execution.runner import Runner
 from snpgrove.importance.strategy import Importances, RegionFit, Scanned, Strategy
@@ -54,8 +54,8 @@ def scan_genome(
         numbers = np.concatenate([region.variants for region in regions])
         measures, fits = zip(*results, strict=True)
         joined = Measures.joined(measures)
-        if is_batch(joined.is_doubtful, null.design.groups.labels[numbers]):
-            joined.error[joined.is_doubtful] = HET_ARTEFACT
+        is_miscalled = shares_a_batch(joined.verdict, null.design.groups.labels[numbers])
+        joined.error[is_miscalled] = HET_ARTEFACT
         scanned = Scanned(numbers, joined, list(fits))
     ranked = strategy.finish(scanned, runner)
     return (
