@@ -1,0 +1,1 @@
+"""Accuracy, honesty and speed of `snpgrove train`, beside the usual predictors."""
