@@ -23,8 +23,8 @@ from snpgrove.options import Options
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # The other pages' commands need large cohorts or other formats, so they are only parsed.
-WALKTHROUGHS = ("README", "tutorial", "results", "migrating")
-SHELL_TOOLS = ("cut", "printf")
+WALKTHROUGHS = ("README", "tutorial", "results", "migrating", "prediction")
+SHELL_TOOLS = ("cut", "head", "printf")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```|(?<=\n\n)((?:    [^\n]*\n)+)", re.MULTILINE | re.DOTALL)
 REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
 
@@ -121,6 +121,7 @@ def unlisted(names, heading="# Reference"):
 
 def test_the_reference_has_every_flag_and_no_other():
     options = [option for command in commands() for option in command.params]
+    options = [option for option in options if isinstance(option, click.Option)]
     flags = {flag for option in options for flag in option.opts + option.secondary_opts}
     assert set(re.findall(r"`(--[\w-]+)", REFERENCE)) - {"--help", "--version"} == flags
 

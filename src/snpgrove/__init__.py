@@ -10,6 +10,10 @@ from snpgrove.version import __version__
 _HOMES = {
     "run": "snpgrove.workflow.pipeline",
     "run_learner": "snpgrove.workflow.pipeline",
+    "train": "snpgrove.workflow.train_models",
+    "predict": "snpgrove.workflow.new_samples",
+    "read_genotypes": "snpgrove.workflow.new_samples",
+    "load_model": "snpgrove.prediction.model_file",
     "ForestClassifier": "snpgrove.trees.estimators",
     "ForestRegressor": "snpgrove.trees.estimators",
     "BoostingClassifier": "snpgrove.trees.estimators",

@@ -15,6 +15,19 @@ FLAGS: dict[str, Flag] = {field.name: field.metadata["flag"] for field in fields
 LEAST_ALPHA = 1e-4
 
 _PLAIN_FILTERS = {"geno": 0.2, "mind": 1.0, "hwe": 0.0, "min_info": 0.0}
+
+
+def _flags_of(*groups: str) -> list[str]:
+    return [name for name, flag in FLAGS.items() if flag.group in groups]
+
+
+# The options of `run` that the other entry points take.
+_RUNNING = ["out", "threads", "memory"]
+READ_FLAGS = [*_flags_of("Genotypes"), "keep", "remove", "extract", "exclude", "chr", "threads"]
+PREDICT_FLAGS = [*_flags_of("Genotypes"), "covar", "keep", "remove", *_RUNNING]
+TRAIN_FLAGS = _flags_of("Genotypes", "Traits", "Covariates", "Filters", "Quality")
+TRAIN_FLAGS += ["pcs", "structure_extract", "remove_outliers", *_RUNNING, "seed", "scheduler"]
+
 _ANY_PAPER = {"pairs": False, "merge_copies": False, "bins": 255} | _PLAIN_FILTERS
 PRESETS: dict[str, dict[str, Any]] = {
     "zhao2012": _ANY_PAPER
@@ -64,6 +77,13 @@ def check_options(**keywords: Any) -> Options:
         )
     _check_model(options)
     return options
+
+
+def check_options_among(names: list[str], function: str, keywords: dict[str, Any]) -> Options:
+    """Like `check_options`, for a function that would ignore the other options."""
+    if others := [name for name in keywords if name in FLAGS and name not in names]:
+        raise InputError(f"{others[0]} is an option of run, but not of {function}. Leave it out.")
+    return check_options(**keywords)
 
 
 def without_inputs(options: Options) -> Options:

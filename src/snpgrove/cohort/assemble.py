@@ -44,12 +44,7 @@ def load_cohort(
     options: Options, scratch: Path, runner: Runner, *, with_traits: bool = True
 ) -> Cohort:
     """Formats that cannot be read in place are packed under `scratch`, once."""
-    for table in filter(is_path, (getattr(options, name) for name in TABLE_OPTIONS)):
-        existing(table)  # a missing one is reported before the genotypes are converted
-    parts = list(open_genotypes(options, scratch, runner))
-    for name, part in parts:
-        check_size(name, len(part.samples), len(part.variants))
-        check_distinct(part.samples, name)
+    parts = _checked_parts(options, scratch, runner)
     samples = parts[0][1].samples
     reasons = _list_reasons(samples, options)
     genome = Genome(_joined_variants(parts))
@@ -93,6 +88,26 @@ def load_cohort(
     if options.merge_copies:
         cohort = with_copies_merged(cohort, runner)
     return add_traits(cohort, read_measurements(options, samples, kept), options.trait_type)
+
+
+def load_genotypes(options: Options, scratch: Path, runner: Runner) -> Genotypes:
+    """The listed samples and variants, in genome order. No call is filtered or reinterpreted."""
+    parts = _checked_parts(options, scratch, runner)
+    samples, genome = parts[0][1].samples, Genome(_joined_variants(parts))
+    kept, scanned = _remaining(_list_reasons(samples, options)), genome.scanned(options)
+    source = _joined_source(parts, kept, genome.order[scanned], options)
+    variants = genome.variants.iloc[scanned].reset_index(drop=True)
+    return Genotypes(source, samples[kept].reset_index(drop=True), variants)
+
+
+def _checked_parts(options: Options, scratch: Path, runner: Runner) -> list[tuple[str, Genotypes]]:
+    for table in filter(is_path, (getattr(options, name) for name in TABLE_OPTIONS)):
+        existing(table)  # a missing one is reported before the genotypes are converted
+    parts = list(open_genotypes(options, scratch, runner))
+    for name, part in parts:
+        check_size(name, len(part.samples), len(part.variants))
+        check_distinct(part.samples, name)
+    return parts
 
 
 def _ploidy(parts: list[Genotypes]) -> int:

@@ -10,7 +10,7 @@ import click
 from snpgrove.errors import InputError
 from snpgrove.version import __version__
 
-COMMANDS = ("run", "demo", "structure", "subsets", "simulate")
+COMMANDS = ("run", "train", "predict", "demo", "structure", "subsets", "simulate")
 
 
 class _Commands(click.Group):

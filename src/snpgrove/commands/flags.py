@@ -50,11 +50,12 @@ class GroupedCommand(click.Command):
     ESSENTIALS = ("bfile", "vcf", "pheno", "pheno_name", "covar", "out")
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        ordered = sorted(self.params, key=lambda option: option.name not in self.ESSENTIALS)
+        ordered = sorted(self.params, key=lambda option: self._topic(option) != "Most runs")
         for topic, options in groupby(ordered, self._topic):
             records = [option.get_help_record(ctx) for option in options]
             with formatter.section(topic):
                 formatter.write_dl([record for record in records if record], col_max=26)
 
     def _topic(self, option: click.Parameter) -> str:
-        return "Most runs" if option.name in self.ESSENTIALS else FLAGS[str(option.name)].group
+        is_first = option.name in self.ESSENTIALS or option.name not in FLAGS
+        return "Most runs" if is_first else FLAGS[str(option.name)].group

@@ -1,0 +1,1 @@
+"""How a predictive model is fitted and cross-validated."""
