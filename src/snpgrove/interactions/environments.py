@@ -24,7 +24,7 @@ from snpgrove.null.design import build_design, design_key
 from snpgrove.null.marker_survey import Markers
 from snpgrove.null.null_model import NullModel, null_model_of
 from snpgrove.numerics.chi_square import chi_square_from_log_p
-from snpgrove.numerics.small_groups import shown_mean
+from snpgrove.numerics.small_groups import shown_deviation, shown_mean
 from snpgrove.options import Options
 from snpgrove.scan.plan import Region, plan_regions, region_bytes
 from snpgrove.scan.variants import p_from_log
@@ -130,4 +130,5 @@ def _described(cohort: Cohort, number: int, contrast: Contrast) -> dict[str, Any
         for side, values in enumerate(contrast.sides[:, calls == call]):
             row[f"N_{call}{side}"] = len(values)
             row[f"MEAN_{call}{side}"] = shown_mean(values)
+            row[f"SD_{call}{side}"] = shown_deviation(values)
     return row

@@ -10,7 +10,7 @@ from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.interactions.pair_test import Verdict
 from snpgrove.interactions.partners import Pair, Partners
 from snpgrove.numerics.arrays import Array, Floats, Indices
-from snpgrove.numerics.small_groups import shown_mean
+from snpgrove.numerics.small_groups import shown_deviation, shown_mean
 from snpgrove.scan.variants import SMALLEST_P
 
 CELLS = [(row, column) for row in range(3) for column in range(3)]
@@ -34,6 +34,7 @@ COLUMNS = {
     "BETA": "float64",
     "SE": "float64",
     "VARIANCE_EXPLAINED": "float64",
+    **{f"SD_{row}{column}": "float64" for row, column in CELLS},
 }
 
 
@@ -69,6 +70,7 @@ def describe_pair(
         values = trait.values[(groups[0] == first) & (groups[1] == second)]
         row[f"N_{first}{second}"] = len(values)
         row[f"MEAN_{first}{second}"] = shown_mean(values)
+        row[f"SD_{first}{second}"] = shown_deviation(values)
     return row
 
 

@@ -9,3 +9,7 @@ FEWEST_IN_MEAN = 5  # a mean of fewer would come close to showing one person's v
 
 def shown_mean(values: Floats) -> float:
     return float(values.mean()) if len(values) >= FEWEST_IN_MEAN else np.nan
+
+
+def shown_deviation(values: Floats) -> float:
+    return float(values.std(ddof=1)) if len(values) >= FEWEST_IN_MEAN else np.nan
