@@ -11,7 +11,7 @@ from snpgrove.numerics.logistic import penalised_log_odds
 
 # The prior's deviation of each weight around an equal share. The methods agree so closely that
 # a few hundred samples cannot tell them apart, and then their mean is best.
-WEIGHT_DEVIATION = 0.25
+WEIGHT_DEVIATION = 0.2
 
 
 @dataclass(frozen=True)
