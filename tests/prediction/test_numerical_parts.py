@@ -52,6 +52,12 @@ def test_the_ridge_path_solves_the_mixed_model_equations():
         assert np.allclose(found, expected, atol=2e-3 * np.abs(expected).max())
 
 
+def test_a_category_seen_only_in_held_out_samples_has_no_effect():
+    is_rare = np.arange(50) == 0
+    lesson = lesson_of(100.0 + np.arange(50), np.float32([is_rare - 0.02]), 1.0 * ~is_rare)
+    assert lesson.fixed.coefficients(lesson.values) == pytest.approx([125, 0], abs=1e-6)
+
+
 def test_the_sampler_reaches_the_exact_posterior_mean():
     rng = np.random.default_rng(2)
     rows = rng.integers(-40, 40, (3, 40)) + rng.integers(-40, 40, 40)

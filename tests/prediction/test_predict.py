@@ -53,7 +53,8 @@ def test_ids_match_without_a_map_but_another_assembly_stops(study):
     variants = study.data.variants
     assert_as_trained(study, predict(study, variants=variants.assign(CHROM="0", POS=0)))
     moved = variants.assign(POS=variants["POS"] + 137)
-    for labels in (moved, moved.assign(ID=".")):
+    renumbered = variants.assign(POS=variants["POS"] + 10**6)  # each onto its neighbour's place
+    for labels in (moved, moved.assign(ID="."), renumbered):
         with pytest.raises(InputError, match="assembly"):
             predict(study, variants=labels)
     assert_as_trained(study, predict(study, variants=moved, by_id=True))

@@ -1,5 +1,6 @@
 # Held-out predictions of rrBLUP's GBLUP and BGLR's BayesB, then the CPU seconds that each took.
 # Rscript peers.R FOLDER, where FOLDER has table.tsv (value, fold) and calls.bin (float64).
+# The fold -1 is never held out.
 suppressPackageStartupMessages({ library(rrBLUP); library(BGLR) })
 setwd(commandArgs(trailingOnly = TRUE)[1])
 table <- read.delim("table.tsv")
@@ -22,7 +23,7 @@ bayesb <- function(train) {
 
 held_out <- function(method) {
   predictions <- numeric(nrow(table))
-  time <- system.time(for (fold in unique(table$fold)) {
+  time <- system.time(for (fold in setdiff(table$fold, -1)) {
     predictions[table$fold == fold] <- method(table$fold != fold)
   })
   c(predictions, time[["user.self"]] + time[["sys.self"]])

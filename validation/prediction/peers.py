@@ -36,13 +36,13 @@ def _run_peers(calls, values, folds):
     centred = calls - calls.mean(axis=0)
     products = centred @ centred.T
     distances = np.diag(products) + np.diag(products)[:, None] - 2 * products
-    return _run_r(calls, values, folds) | {
+    return run_r(calls, values, folds) | {
         "Kernel": _held_out(partial(_gaussian, distances / distances.mean(), values), folds),
         "LightGBM": _held_out(partial(_lightgbm, calls, values), folds),
     }
 
 
-def _run_r(calls, values, folds):
+def run_r(calls, values, folds):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         calls.T.astype(np.float64).tofile(folder / "calls.bin")

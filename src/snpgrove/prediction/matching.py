@@ -41,15 +41,17 @@ def match_variants(model: Predictor, variants: pd.DataFrame, *, by_id: bool) -> 
     _check_width(model, variants)
     pairs = _pairs(ours["ID"], variants["ID"], ".").assign(by_id=True)
     if not by_id:
-        placed = _placed_pairs(ours, variants)
-        _check_assembly(ours, variants, pairs[~pairs["own"].isin(placed["own"])], placed)
-        pairs = pd.concat([placed.assign(by_id=False), pairs])
-    pairs = pairs.assign(fit=_fits(ours.iloc[pairs["own"]], variants.iloc[pairs["row"]]))
+        pairs = pd.concat([_placed_pairs(ours, variants).assign(by_id=False), pairs])
     n_named = pairs["own"].nunique()
-    pairs = _best_pairs(pairs[pairs["fit"] != OTHER_ALLELES], ours["ID"], variants["ID"])
+    pairs = pairs.assign(fit=_fits(ours.iloc[pairs["own"]], variants.iloc[pairs["row"]]))
+    pairs = pairs[pairs["fit"] != OTHER_ALLELES]
+    if not by_id:
+        _check_assembly(ours, variants, pairs)
+    pairs = _best_pairs(pairs, ours["ID"], variants["ID"])
     own, fits = pairs["own"].to_numpy(), pairs["fit"].to_numpy()
     is_flipped, is_ambiguous = fits >= FLIPPED, _is_ambiguous(ours)[own]
-    flipped_share = is_flipped[~is_ambiguous].sum() / max(np.sum(~is_ambiguous), 1)
+    tells = ~is_ambiguous & _has_strand(ours.iloc[own]) & _has_strand(variants.iloc[pairs["row"]])
+    flipped_share = is_flipped[tells].sum() / max(tells.sum(), 1)
     is_dropped = is_ambiguous & (STRAYS <= flipped_share <= 1 - STRAYS)
     # On the other strand, A/T reads as T/A.
     turned = is_ambiguous & (flipped_share > 1 - STRAYS)
@@ -127,6 +129,12 @@ def _is_ambiguous(variants: pd.DataFrame) -> Mask:
     return (variants["REF"].str.upper().map(COMPLEMENTS) == variants["ALT"].str.upper()).to_numpy()
 
 
+def _has_strand(variants: pd.DataFrame) -> Mask:
+    """Not an insertion or deletion, or a variant whose alleles the file does not give."""
+    alleles = (variants["REF"] + variants["ALT"]).str.upper()
+    return alleles.str.fullmatch("[ACGT].|.[ACGT]").to_numpy(bool)
+
+
 def _best_pairs(pairs: pd.DataFrame, ours: pd.Series, theirs: pd.Series) -> pd.DataFrame:
     """One row for each variant. Of several at one position, that with its ID comes first."""
     renamed = ours.to_numpy()[pairs["own"]] != theirs.to_numpy()[pairs["row"]]
@@ -150,18 +158,21 @@ def _check_width(model: Predictor, variants: pd.DataFrame) -> None:
         )
 
 
-def _check_assembly(
-    ours: pd.DataFrame, theirs: pd.DataFrame, unplaced: pd.DataFrame, placed: pd.DataFrame
-) -> None:
-    """`unplaced` pairs share an ID, but nothing in the file is at the model's position."""
-    old = _positions(ours).to_numpy()[unplaced["own"]]
-    new = _positions(theirs).to_numpy()[unplaced["row"]]
-    moved = np.flatnonzero((old != new) & (old != 0) & (new != 0))
-    if len(moved) > placed["own"].nunique():
-        name = ours["ID"].iloc[unplaced["own"].iloc[moved[0]]]
+def _check_assembly(ours: pd.DataFrame, theirs: pd.DataFrame, pairs: pd.DataFrame) -> None:
+    """Stop if most variants have their ID and alleles only at another position."""
+    named = pairs[pairs["by_id"]]
+    old, new = (
+        _positions(ours).to_numpy()[named["own"]],
+        _positions(theirs).to_numpy()[named["row"]],
+    )
+    stayed = named["own"][(old == new) | (old == 0) | (new == 0)]
+    moved = np.flatnonzero(~named["own"].isin(stayed))
+    count = named["own"].iloc[moved].nunique()
+    if count > pairs["own"].nunique() / 2:
+        name = ours["ID"].iloc[named["own"].iloc[moved[0]]]
         raise InputError(
-            f"The genotypes seem to be on another assembly: {len(moved):,} of the model's variants "
-            f"have another position there, such as {name[:60]}, at {new[moved[0]]:,} instead of "
+            f"The genotypes seem to be on another assembly: {count:,} of the model's variants have "
+            f"another position there, such as {name[:60]}, at {new[moved[0]]:,} instead of "
             f"{old[moved[0]]:,}. Lift them over, or give --by-id if the IDs name the same variants."
         )
 

@@ -141,7 +141,8 @@ class _Judge:
         held_out[:, target.trait.samples] = trained.held_out[OURS]
         folds = np.full(len(table), "NA", object)
         folds[target.trait.samples] = np.array(target.fold_names, object)[target.folds]
-        checks = {"FOLD": folds} | prediction_columns(held_out, model.classes, "HELD_OUT")
+        checks: dict[str, object] = {"ANCESTRY_GROUP": self._clusters + 1, "FOLD": folds}
+        checks |= prediction_columns(held_out, model.classes, "HELD_OUT")
         by_entry = table.join(pd.DataFrame(checks)).iloc[entries["LINE"]].reset_index(drop=True)
         return entries[["FID", "IID"]].join(by_entry)
 

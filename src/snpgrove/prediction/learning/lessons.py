@@ -28,10 +28,13 @@ class FixedFit:
     def __init__(self, covariates: Floats, weights: Floats) -> None:
         self.design = np.vstack([np.ones(len(weights)), covariates])
         lengths = np.maximum(np.sqrt(self.design**2 @ weights), 1e-30)
-        scaled = self.design / lengths[:, None]
-        turns, sizes, _ = np.linalg.svd(scaled * np.sqrt(weights), full_matrices=False)
+        # Centred, a category that no training sample has is a row of zeros, and gets no effect.
+        centring = np.eye(len(lengths))
+        centring[1:, 0] = -(self.design[1:] @ weights) / weights.sum()
+        centring /= lengths[:, None]
+        turns, sizes, _ = np.linalg.svd(centring @ self.design * weights**0.5, full_matrices=False)
         kept = sizes > NEGLIGIBLE * sizes[0]
-        self._to_basis = (turns[:, kept] / sizes[kept]).T / lengths
+        self._to_basis = (turns[:, kept] / sizes[kept]).T @ centring
         self.basis = self._to_basis @ self.design  # orthonormal under the weights
         self.weights = weights
 

@@ -1,5 +1,6 @@
 """What each model is to predict, with its covariates and folds."""
 
+import logging
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from snpgrove.options import Options
 from snpgrove.prediction.covariate_columns import Covariate, stacked_columns
 from snpgrove.prediction.learning.lessons import FixedFit
 from snpgrove.tables.sample_tables import open_table
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_FOLDS, MOST_FOLDS = 5, 100
 FEWEST_SAMPLES, FEWEST_CASES = 30, 5
@@ -48,6 +51,7 @@ def parse_folds(folds: int | str | None) -> int | str:
 
 
 def find_targets(cohort: Cohort, options: Options, folds: int | str) -> list[Target]:
+    """A trait that cannot be modelled is skipped, unless no other can be."""
     classes: dict[str, list[Trait]] = defaultdict(list)
     for trait in cohort.traits:
         if (trait.parent or trait.name).casefold() != str(folds).casefold():
@@ -55,7 +59,17 @@ def find_targets(cohort: Cohort, options: Options, folds: int | str) -> list[Tar
     if not classes:
         raise InputError(f"--folds names {folds}, which is the trait. Name another column.")
     labels = _fold_labels(cohort, options, folds) if isinstance(folds, str) else folds
-    return [_target(name, traits, cohort, options, labels) for name, traits in classes.items()]
+    targets, faults = [], {}
+    for name, traits in classes.items():
+        try:
+            targets.append(_target(name, traits, cohort, options, labels))
+        except InputError as error:
+            faults[name] = error
+    if not targets:
+        raise next(iter(faults.values()))
+    for name, fault in faults.items():
+        logger.warning("Skipped the trait %s. %s", name, fault)
+    return targets
 
 
 def _target(
