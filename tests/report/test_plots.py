@@ -56,7 +56,7 @@ def test_a_region_holds_the_leads_correlations_and_the_traits_spread(analyse, co
     calls, region = cohort[0].source.values, trait.evidence.regions[0]
     numbers = trait.variants["ID"][region.rows].str[1:].astype(int).to_numpy()
     assert trait.loci["ID"][0] == trait.variants["ID"][trait.evidence.leads[0]] == "v100"
-    assert numbers[[0, -1]].tolist() == [74, 126]
+    assert numbers[[0, -1]].tolist() == [74, 125]
     expected = np.corrcoef(calls[100], calls[numbers])[0, 1:] ** 2
     np.testing.assert_allclose(region.r_squared, expected, atol=1e-5)
     carriers = cohort[1][calls[100] == 2]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from snpgrove.ancestry.adjustment import AdjustedSource
 from snpgrove.association.inflation import describe_inflation, tail_inflation
+from snpgrove.association.measure import Measures
 from snpgrove.association.threshold import effective_tests
 from snpgrove.cohort.filters import ERRCODES, advice
 from snpgrove.cohort.model import Cohort
@@ -18,6 +19,7 @@ from snpgrove.linkage.correlation import linkage_samples
 from snpgrove.linkage.same_locus import LocusMap
 from snpgrove.null.choices import Choice
 from snpgrove.null.null_model import NullModel
+from snpgrove.numerics.arrays import Indices
 from snpgrove.options import Options
 from snpgrove.scan.passes import Findings
 from snpgrove.scan.variants import p_from_log, variants_table
@@ -83,9 +85,8 @@ def analyse(
     logger.info(f"{name}: {len(usable.numbers):,} variants tested; skipped: {reasons}.")
     inflation = describe_inflation(tail_inflation(usable.measures))
     logger.info(f"{name}: {inflation}; true effects add to it.")
-    locus_map = _locus_map(cohort, null, usable)
-    signals = fine_map(null, usable, locus_map, threshold, runner)
-    signals = without_echoes(signals, null, locus_map, threshold, runner)
+    locus_map = map_loci(cohort, null, usable.numbers)
+    signals = find_signals(null, usable.measures, locus_map, threshold, runner)
     variants = variants_table(cohort.variants, findings, options.seed, cohort.ploidy)
     variants = with_signal_columns(variants, signals)
     loci = loci_table(cohort, null, usable, variants, signals, threshold)
@@ -98,12 +99,20 @@ def analyse(
     )
 
 
-def _locus_map(cohort: Cohort, null: NullModel, usable: Findings) -> LocusMap:
+def find_signals(
+    null: NullModel, measures: Measures, locus_map: LocusMap, threshold: float, runner: Runner
+) -> list[Signal]:
+    """Best first. The measures are those of the map's variants."""
+    signals = fine_map(null, measures, locus_map, threshold, runner)
+    return without_echoes(signals, null, locus_map, threshold, runner)
+
+
+def map_loci(cohort: Cohort, null: NullModel, usable: Indices) -> LocusMap:
     source, adjustment = null.design.source, null.design.adjustment
     if (samples := linkage_samples(source.n_samples)) is not None:
         source, adjustment = Selection(source, samples), adjustment.among(samples)
     adjusted, positions = AdjustedSource(source, adjustment), cohort.variants["POS"].to_numpy()
-    return LocusMap(adjusted, usable.numbers, cohort.chromosomes, positions)
+    return LocusMap(adjusted, usable, cohort.chromosomes, positions)
 
 
 def skipped_counts(findings: Findings) -> dict[str, int]:

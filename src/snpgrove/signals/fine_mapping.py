@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snpgrove.association.measure import Measures
 from snpgrove.association.screen import screen
 from snpgrove.association.single_variant import single_variant_tests
 from snpgrove.execution.runner import Runner
@@ -11,7 +12,6 @@ from snpgrove.genotypes.source import block_cells
 from snpgrove.linkage.same_locus import LocusMap
 from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, Mask
-from snpgrove.scan.passes import Findings
 from snpgrove.scan.plan import BYTES_PER_BLOCK_CELL
 from snpgrove.signals.conditioning import Conditioner, Lead
 from snpgrove.signals.large_loci import exact_outcomes
@@ -59,34 +59,37 @@ class _MappingTask:
 
 
 def fine_map(
-    null: NullModel, usable: Findings, locus_map: LocusMap, threshold: float, runner: Runner
+    null: NullModel, measures: Measures, locus_map: LocusMap, threshold: float, runner: Runner
 ) -> list[Signal]:
     """Every neighbourhood's signals. One may still echo another neighbourhood's."""
     size = 8 * MOST_KEPT_CELLS + BYTES_PER_BLOCK_CELL * block_cells(null.design.n_samples)
-    outcomes, measures = exact_outcomes(null, usable, threshold, runner, size), usable.measures
+    numbers = locus_map.variants
+    outcomes = exact_outcomes(null, numbers, measures, threshold, runner, size)
     tasks = [
         _MappingTask(
             group,
-            usable.numbers[rows],
+            numbers[rows],
             measures.log_p[rows],
             measures.has_dominance[rows],
             outcomes.get(group),
         )
-        for group, rows in _plan(null, usable, threshold)
+        for group, rows in _plan(null, numbers, measures.log_p, threshold)
     ]
     shared = null, locus_map, threshold
     found = runner.map(_map_one, shared, tasks, label="Fine-mapping", task_bytes=size)
     return [signal for signals in found for signal in signals]
 
 
-def _plan(null: NullModel, usable: Findings, threshold: float) -> list[tuple[int, slice]]:
+def _plan(
+    null: NullModel, numbers: Indices, log_p: Floats, threshold: float
+) -> list[tuple[int, slice]]:
     """Rows around each group's promising variants, within what its null model leaves out."""
     groups, plans = null.design.groups, []
-    seeds = np.flatnonzero(usable.measures.log_p < np.log(threshold * TRIAL_FACTOR))
-    labels = groups.labels[usable.numbers[seeds]]
+    seeds = np.flatnonzero(log_p < np.log(threshold * TRIAL_FACTOR))
+    labels = groups.labels[numbers[seeds]]
     for group in np.unique(labels).tolist():
         own = seeds[labels == group]
-        first, stop = np.searchsorted(usable.numbers, groups.spans[group])
+        first, stop = np.searchsorted(numbers, groups.spans[group])
         for run in np.split(own, np.flatnonzero(np.diff(own) > 2 * REACH) + 1):
             plans.append((group, slice(max(run[0] - REACH, first), min(run[-1] + REACH + 1, stop))))
     return plans

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snpgrove.association.measure import Measures
 from snpgrove.execution.runner import Runner
 from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices, Mask, evenly_spaced
-from snpgrove.scan.passes import Findings
 from snpgrove.signals.conditioning import Conditioner, Lead
 from snpgrove.signals.neighbourhood import Neighbourhood
 
@@ -30,19 +30,24 @@ class _Hits:
 
 
 def exact_outcomes(
-    null: NullModel, usable: Findings, threshold: float, runner: Runner, task_bytes: int
+    null: NullModel,
+    numbers: Indices,
+    measures: Measures,
+    threshold: float,
+    runner: Runner,
+    task_bytes: int,
 ) -> dict[int, Floats]:
     """By group, for those that need one."""
     if null.design.is_exact or not null.is_mixed:
         return {}
-    log_p, tasks = usable.measures.log_p, []
+    log_p, tasks = measures.log_p, []
     hits = np.flatnonzero(log_p < np.log(threshold))
-    labels = null.design.groups.labels[usable.numbers[hits]]
+    labels = null.design.groups.labels[numbers[hits]]
     for group in np.unique(labels).tolist():
         own = hits[labels == group]
         best = own[np.argsort(log_p[own], kind="stable")[:HITS]]
         rows = np.union1d(best, evenly_spaced(own, HITS))
-        tasks.append(_Hits(group, usable.numbers[rows], usable.measures.has_dominance[rows]))
+        tasks.append(_Hits(group, numbers[rows], measures.has_dominance[rows]))
     fits = runner.map(_rough_fit, null, tasks, label="Large loci", task_bytes=task_bytes)
     found = {task.group: fit for task, fit in zip(tasks, fits, strict=True) if fit is not None}
     if not found:
