@@ -148,12 +148,17 @@ class Options:
         "gain", "Model", "The measure of importance; all but gain need a forest.",
         "gain permutation permutation-scaled sandri meng conditional")
 
+    condition: tuple[str, ...] = _names("Tests", "Variants to hold fixed as covariates, by ID.")
+    transform: str = _choice(
+        "none", "Tests", "The scale of quantitative traits.", "none log rank-normal")
+
     alpha: float = _share(0.05, "Results", "The chance of any false locus, given the LD.", 1e-300)
     p_threshold: float | None = _share(
         None, "Results", "A fixed threshold for P, such as 5e-8, in place of --alpha's.", 1e-300)
     pairs: bool = _option(True, "Results", "Search for interactions.", "switch")
     all_pairs: bool = _option(False, "Results", "Search every pair, whatever it costs.", "switch")
     shortlist: int | None = _count(None, "Results", "Also list this many of the best variants.")
+    sumstats: bool = _option(False, "Results", "Also write GWAS-SSF summary statistics.", "switch")
     genes: Any = _file("Results", "GFF3, GTF or BED, to name the nearest genes.")
 
     preset: str | None = _choice(

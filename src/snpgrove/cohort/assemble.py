@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from snpgrove.cohort.conditions import with_conditions
 from snpgrove.cohort.filters import poorly_called_samples
 from snpgrove.cohort.genome import Genome, some_of
 from snpgrove.cohort.haploid import with_haploid_calls
@@ -87,7 +88,8 @@ def load_cohort(
         return cohort
     if options.merge_copies:
         cohort = with_copies_merged(cohort, runner)
-    return add_traits(cohort, read_measurements(options, samples, kept), options.trait_type)
+    found = with_conditions(read_measurements(options, samples, kept), cohort, options.condition)
+    return add_traits(cohort, found, options.trait_type, options.transform)
 
 
 def load_genotypes(options: Options, scratch: Path, runner: Runner) -> Genotypes:

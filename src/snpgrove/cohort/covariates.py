@@ -28,6 +28,7 @@ class Term:
     name: str
     values: Array  # floats with NaN, or indices of labels with -1
     labels: list[str] | None = None
+    is_variant: bool = False  # of --condition
 
     @property
     def missing(self) -> Mask:

@@ -28,6 +28,7 @@ from snpgrove.cohort.repeats.line_values import (
     precisions,
 )
 from snpgrove.cohort.traits import Outcome, file_stems, read_outcomes
+from snpgrove.cohort.transforms import transformed
 from snpgrove.errors import InputError
 from snpgrove.numerics.arrays import Floats, Indices, standardised
 
@@ -37,7 +38,9 @@ SPARE_SAMPLES = 3  # for the intercept, a variant and the residual
 USABLE, TIED = 0, 1  # the first reasons of `_Builder`
 
 
-def add_traits(cohort: Cohort, measurements: Measurements, trait_type: str) -> Cohort:
+def add_traits(
+    cohort: Cohort, measurements: Measurements, trait_type: str, transform: str
+) -> Cohort:
     """A trait that cannot be analysed is skipped, unless no other can be."""
     skipped: dict[str, str] = {}
     outcomes: list[Outcome] = []
@@ -53,7 +56,7 @@ def add_traits(cohort: Cohort, measurements: Measurements, trait_type: str) -> C
     traits = []
     for outcome in outcomes:
         with _skipping(outcome.name, skipped):
-            traits.append(builder.trait(outcome))
+            traits.append(builder.trait(transformed(outcome, transform)))
     if not traits:
         raise InputError(next(iter(skipped.values())))
     for name, reason in skipped.items():
@@ -134,7 +137,8 @@ class _Builder:
             predictors=frame.predictors.matrix,
             predictor_names=frame.predictors.names,
             dropped_samples=frame.dropped,
-            terms=[*by_line.covariates, *by_line.predictors],
+            # A variant's product with its own neighbours would pass for an interaction.
+            terms=[t for t in (*by_line.covariates, *by_line.predictors) if not t.is_variant],
             weights=weights,
             factors=factors,
             repeats=_repeats(outcome, by_line),

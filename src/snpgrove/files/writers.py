@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from gzip import GzipFile
 from pathlib import Path
 
 import pandas as pd
@@ -26,10 +27,17 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
 
 
 def write_table(frame: pd.DataFrame, path: str | Path) -> None:
-    """Write tab-separated text, with NA for no value and floats to six significant digits."""
+    """Write tab-separated text, with NA for no value and floats to six significant digits.
+
+    A name that ends in .gz is compressed, with no name or time inside, so that runs repeat.
+    """
     header = "\t".join(as_text_cell(str(name)) for name in frame.columns)
     step = max(1, CELLS_AT_ONCE // frame.shape[1])
-    with atomic_path(path) as temporary, temporary.open("wb") as file:
+    with (
+        atomic_path(path) as temporary,
+        temporary.open("wb") as plain,
+        GzipFile("", "wb", 4, plain, 0) if temporary.suffix == ".gz" else plain as file,
+    ):
         file.write(f"{header}\n".encode())
         for start in range(0, len(frame), step):
             file.write(formatted_rows(frame.iloc[start : start + step]))

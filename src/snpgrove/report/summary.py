@@ -47,7 +47,10 @@ def findings(material: Material) -> list[str]:
             f"The trees rank {place(best)} first. They have no p-values with these settings, so "
             "P rests on the trend and genotypic tests."
         )
-    return [*sentences, pairs_sentence(material)]
+    inflation = (
+        f"Genomic inflation (λ) is {record['genomic_inflation']:.2f}; true effects raise it."
+    )
+    return [*sentences, pairs_sentence(material), inflation]
 
 
 def _loci_sentences(material: Material, scope: str) -> list[str]:
@@ -104,6 +107,10 @@ def notices(material: Material) -> list[Notice]:
             f"The best is {place(best)} ({best['ERRCODE']}, P_TREND = {best['P_TREND']:.2g}). "
             + advice(best["ERRCODE"])
         )
+        found.append(Notice("caution", headline, detail))
+    if transform := material.record["suggested_transform"]:
+        headline = f"The trait is strongly skewed ({material.record['skewness']:.1f})."
+        detail = f"Its p-values allow for that, but --transform {transform} may find more."
         found.append(Notice("caution", headline, detail))
     return found
 

@@ -21,7 +21,7 @@ from snpgrove.options import RUNNING_OPTIONS, Options
 WHOLE_FILE_BYTES = 64 << 20
 SAMPLED_PIECES, PIECE_BYTES = 256, 16 << 10
 # These act only after the last saved piece of work.
-FINISHING_OPTIONS = {"pairs", "shortlist", "genes"}
+FINISHING_OPTIONS = {"pairs", "shortlist", "genes", "sumstats"}
 
 Fingerprints = dict[str, list[dict[str, Any]]]
 

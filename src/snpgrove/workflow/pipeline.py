@@ -41,6 +41,7 @@ from snpgrove.workflow.outputs import write_outputs
 from snpgrove.workflow.record import run_record, trait_record
 from snpgrove.workflow.results import Result, TraitResult
 from snpgrove.workflow.session import open_session
+from snpgrove.workflow.sumstats import sumstats_table
 
 logger = logging.getLogger(__name__)
 
@@ -168,6 +169,7 @@ def _conclude(study: Study, analysis: Analysis, screened: Screened | None) -> Tr
         dropped_samples=pd.concat([cohort.dropped_samples, trait.dropped_samples]),
         record=trait_record(cohort, analysis, control, pairs),
         evidence=gather_evidence(cohort, ancestry, analysis, control, study.genes, linkage),
+        sumstats=sumstats_table(cohort, analysis) if study.options.sumstats else None,
     )
 
 

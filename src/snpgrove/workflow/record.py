@@ -11,8 +11,10 @@ from snpgrove.ancestry.inference import Ancestry
 from snpgrove.association.inflation import genomic_inflation, tail_inflation
 from snpgrove.cohort.model import Cohort
 from snpgrove.cohort.repeats.merging import copy_groups
+from snpgrove.cohort.transforms import DESCRIPTIONS, skewness, suggested_transform
 from snpgrove.linkage.subsets import Subsets
-from snpgrove.null.choices import choices_record
+from snpgrove.null.choices import Choice, choices_record
+from snpgrove.null.design import GENOME
 from snpgrove.options import Options
 from snpgrove.scan.control_verdict import Control
 from snpgrove.signals.analysis import Analysis, skipped_counts
@@ -60,7 +62,7 @@ def trait_record(
         "measurements": len(trait.samples if trait.repeats is None else trait.repeats.lines),
         "absorbed_covariates": [] if trait.repeats is None else list(trait.repeats.absorbed),
         "random_covariates": {factor.name: factor.ratio for factor in trait.factors},
-        **choices_record([*null.choices, *analysis.choices]),
+        **choices_record([*_trait_choices(analysis), *null.choices, *analysis.choices]),
         "explained": background.explained,
         "cofactors": cohort.variants["ID"].iloc[background.model.loci].tolist(),
         **_plain(findings.record),
@@ -73,6 +75,23 @@ def trait_record(
         "tail_inflation": tail_inflation(usable.measures, usable.trees.log_p),
         "negative_control": control.record(),
     }
+
+
+def _trait_choices(analysis: Analysis) -> list[Choice]:
+    """Its scale, a better one if it is skewed, and the variants held fixed."""
+    null, options = analysis.null, analysis.options
+    values, transform = null.trait.values, "none" if null.trait.binary else options.transform
+    residual = null.design.fixed.whiten(values - null.fit.background.predictions[GENOME])
+    may_change = transform == "none" and not null.trait.binary
+    held = ", ".join(options.condition)
+    return [
+        Choice("transform", transform, DESCRIPTIONS[transform]),
+        Choice("skewness", skewness(values)),
+        Choice(
+            "suggested_transform", suggested_transform(values, residual) if may_change else None
+        ),
+        Choice("condition", held or None, f"The genotypes at {held} were covariates." * bool(held)),
+    ]
 
 
 def _plain(value: Any) -> Any:

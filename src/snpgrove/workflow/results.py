@@ -40,6 +40,7 @@ class TraitResult:
     record: dict[str, Any] = field(default_factory=dict)  # the trait's entry in PREFIX.json
     run_record: dict[str, Any] = field(default_factory=dict)  # all of PREFIX.json
     evidence: Evidence | None = None
+    sumstats: pd.DataFrame | None = None  # with that option
 
     def shortlist(self, count: int) -> list[str]:
         """The IDs of the best variants by RANK; CHROM:POS:REF:ALT for one with no ID."""
@@ -94,7 +95,11 @@ class TraitResult:
                 f"For plots and reports, take one of its classes, named {self.name}.CLASS."
             )
         return Material(
-            **{name: value for name, value in vars(self).items() if name != "file_stem"}
+            **{
+                name: value
+                for name, value in vars(self).items()
+                if name not in ("file_stem", "sumstats")
+            }
         )
 
     def __repr__(self) -> str:
