@@ -76,8 +76,8 @@ def test_additive_bayes_factors_are_wakefields(plain):
 
 
 def test_a_credible_set_is_the_smallest_but_keeps_twins_together():
-    assert credible_set(np.array([0.02, 0.9, 0.07, 0.01])).tolist() == [1, 2]
-    assert credible_set(np.array([0.03, 0.93, 0.03, 0.01])).tolist() == [0, 1, 2]
+    assert credible_set(np.array([0.02, 0.9, 0.07, 0.01]), 1).tolist() == [1, 2]
+    assert credible_set(np.array([0.03, 0.93, 0.03, 0.01]), 1).tolist() == [0, 1, 2]
 
 
 def test_beside_a_large_locus_scores_are_those_of_the_exact_mixed_model():

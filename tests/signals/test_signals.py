@@ -4,7 +4,10 @@ import pytest
 from scipy.special import expit
 
 import snpgrove
-from tests.signals.crosses import intercross, signals_of
+from snpgrove.execution.runner import Runner
+from snpgrove.signals.analysis import find_signals
+from snpgrove.signals.untyped import two_allele_share
+from tests.signals.crosses import intercross, scanned, signals_of
 from tests.small_cohorts import genotypes, strangers
 
 PLAIN = {"structure": "none"}
@@ -54,11 +57,23 @@ def test_two_signals_that_mask_each_other_are_found():
     calls = strangers(rng, 2000, 200, least=0.4)
     calls[21] = np.where(rng.random(2000) < 0.9, calls[20], calls[21])
     values = replicates(rng, 1.1 * (calls[20] - calls[21]), 1)
-    (signals,) = signals_of(calls, values, threshold=1e-9, **PLAIN)
-    assert [signal.log_p > np.log(1e-9) for signal in signals] == [True] * len(signals)
-    best = min(np.corrcoef(calls[at], values["y0"])[0, 1] ** -2 for at in (20, 21))
-    (signals,) = signals_of(calls, values, threshold=np.exp(-1000 / best) / 100, **PLAIN)
-    assert leads(signals) == [20, 21]
+    ((null, measures, locus_map),) = scanned(calls, values, **PLAIN)
+    threshold = np.exp(measures.log_p.min()) / 10
+    assert leads(find_signals(null, measures, locus_map, threshold, Runner())) == [20, 21]
+
+
+def test_one_variant_that_tags_two_causal_ones_gives_way_to_them():
+    rng = np.random.default_rng(9)
+    calls = strangers(rng, 2000, 400, least=0.45)
+    calls[21] = np.clip(np.rint((calls[20] + calls[22]) / 2 + 0.1 * rng.normal(size=2000)), 0, 2)
+    (signals,) = signals_of(calls, replicates(rng, 0.35 * (calls[20] + calls[22]), 1), **PLAIN)
+    assert leads(signals) == [20, 22]
+
+
+def test_two_alleles_explain_the_haplotypes_of_two_tags_but_not_of_two_causes():
+    haplotypes = np.repeat([[0, 1, 1, 0], [0, 0, 1, 1]], 25, axis=1)
+    assert two_allele_share(2 * haplotypes[:, :75], np.array([1.0, -1.0])) == pytest.approx(1)
+    assert two_allele_share(2 * haplotypes, np.array([1.0, 1.0])) == pytest.approx(2 / 3)
 
 
 @pytest.mark.parametrize("options", [PLAIN, {}])
@@ -88,7 +103,7 @@ def test_a_locus_that_separates_cases_from_controls_gets_one_row(n_samples):
 
 def test_two_loci_that_add_in_log_odds_give_no_third_at_their_haplotype():
     rng = np.random.default_rng(7)
-    calls = strangers(rng, 6000, 40, least=0.3)
+    calls = strangers(rng, 6000, 400, least=0.3)
     calls[5] = calls[2] * calls[8] > 0
     cases = rng.random(6000) < expit(-5 + 1.5 * (calls[2] + calls[8]))
     (signals,) = signals_of(calls, 1 * cases, **PLAIN)

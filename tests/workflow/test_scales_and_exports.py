@@ -18,7 +18,7 @@ QUICK = {"structure": "none", "pairs": False, "threads": 1}
 
 def test_a_conditioned_locus_leaves_no_signal_no_pair_and_no_failed_control():
     rng = np.random.default_rng(0)
-    calls = intercross(rng, 500, length=100, crossover=0.03)
+    calls = intercross(rng, 500, length=200, crossover=0.15)
     values = 3.0 * (calls[20] == 2) + 0.7 * calls[250] + rng.normal(size=500)
     calls[20, :30] = -1
     options = {"condition": "v20", "p_threshold": 1e-5, "threads": 1}

@@ -16,7 +16,7 @@ from snpgrove.scan.plan import BYTES_PER_BLOCK_CELL
 from snpgrove.signals.conditioning import Conditioner, Lead
 from snpgrove.signals.large_loci import exact_outcomes
 from snpgrove.signals.neighbourhood import MOST_KEPT_CELLS, Neighbourhood
-from snpgrove.signals.posterior import chances_of, credible_set, log_bayes_factors
+from snpgrove.signals.posterior import causal_chances, credible_set
 from snpgrove.signals.stepwise import TRIAL_FACTOR, Stepwise, without
 from snpgrove.signals.untyped import credible_interval, without_second_tags
 
@@ -144,8 +144,8 @@ def _describe(
     hood, conditioner = search.hood, search.hood.conditioner
     row, variant = int(hood.rows([lead.variant])[0]), np.array([lead.variant])
     remainder = hood.given(others)
-    chances = chances_of(log_bayes_factors(remainder, search.places(lead, remainder)), row)
-    members = credible_set(chances)
+    chances = causal_chances(hood, lead, others, search.places(lead, remainder))
+    members = credible_set(chances, row)
     share = 1 - remainder.dispersion_after(remainder.gains[row]) / remainder.dispersion
     own_tags = hood.rows(tags)[owned[hood.rows(tags)]]
     ends = np.concatenate([credible_interval(hood, chances, row, share), members, own_tags])

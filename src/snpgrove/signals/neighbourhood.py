@@ -18,6 +18,7 @@ MOST_KEPT_CELLS = 1 << 24
 LEAST_SHARE = 1e-3
 # A lead's heterozygotes get an effect of their own from this chi-square.
 DOMINANCE_GAIN = 4.0
+CLOSEST = 160  # variants by LD with a lead, among which every two are tried
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Neighbourhood:
         self.variants, self.has_dominance = variants, has_dominance
         self._n_codings = 1 + int(has_dominance.any())
         self._products: dict[int, Floats] = {}
+        self._closest: dict[int, tuple[Indices, Floats]] = {}
         self._kept: Floats | None = None
         if self._n_codings * len(variants) * self.model.n_samples <= MOST_KEPT_CELLS:
             self._kept = np.concatenate(list(self._blocks(self.rows(variants))), axis=1)
@@ -98,14 +100,30 @@ class Neighbourhood:
         lengths = remainder.roots[:, 0, 0]
         return (remainder.shares > 0) * (products / (lengths * lengths[row])) ** 2
 
+    def closest(self, variant: int) -> tuple[Indices, Floats]:
+        """The rows in the strongest LD with a variant, and their allele counts' products."""
+        if variant not in self._closest:
+            self._fetch([variant])
+            links = np.abs(self._products[variant][0, :, 0]) / self._lengths
+            rows = np.sort(np.argsort(-links, kind="stable")[:CLOSEST])
+            self._closest[variant] = rows, self._count_products(rows, rows)
+        return self._closest[variant]
+
     def correlations(self, rows: Indices, others: Indices) -> Floats:
         """(rows, others), of allele counts."""
-        lengths = np.sqrt(np.maximum(self.squares[:, 0, 0], 1e-30))
+        lengths = self._lengths
+        return self._count_products(rows, others) / np.outer(lengths[rows], lengths[others])
+
+    @property
+    def _lengths(self) -> Floats:
+        return np.sqrt(np.maximum(self.squares[:, 0, 0], 1e-30))
+
+    def _count_products(self, rows: Indices, others: Indices) -> Floats:
         products = [
             np.hstack([own[0] @ block[0].T for block in self._blocks(others, 1)])
             for own in self._blocks(rows, 1)
         ]
-        return np.vstack(products) / np.outer(lengths[rows], lengths[others])
+        return np.vstack(products, dtype=np.float64)
 
     def coefficients(self, leads: Sequence[Lead]) -> Floats:
         """(2, leads): their joint effects on the outcome, for each coding."""

@@ -4,11 +4,14 @@ import numpy as np
 
 from snpgrove.association.screen import SPLITS
 from snpgrove.numerics.arrays import Floats, Indices, Mask
-from snpgrove.signals.neighbourhood import Remainder
+from snpgrove.signals.conditioning import Lead
+from snpgrove.signals.neighbourhood import Neighbourhood, Remainder
+from snpgrove.signals.two_variants import Couples
 
 # The prior of each of SPLITS, and last of any three means, as with partial dominance.
 MODE_CHANCES = np.array([0.06, 0.78, 0.06, 0.02, 0.08])
 FREE_DOMINANCE_SHARE = 0.25  # of the additive effect's prior variance
+SECOND_ODDS = 0.5  # the prior odds of a second causal variant among those closest to a lead
 COVERAGE = 0.95
 # Variants whose log Bayes factors are this close cannot be told apart, so a set takes all or none.
 TIE = 1e-3
@@ -42,14 +45,31 @@ def _log_factor(deviates: Floats, widths: Floats) -> Floats:
     return (deviates**2 * widths / (1 + widths) - np.log1p(widths)) / 2
 
 
-def chances_of(log_factors: Floats, lead: int) -> Floats:
-    """A variant that fits better than the lead failed the calibrated test, so it gains nothing."""
-    weights = np.exp(np.minimum(log_factors - log_factors[lead], 0))
-    return weights / weights.sum()
+def causal_chances(hood: Neighbourhood, lead: Lead, others: list[Lead], among: Mask) -> Floats:
+    """Each row's chance of carrying the signal, alone or beside a second that was not found."""
+    row, remainder = int(hood.rows([lead.variant])[0]), hood.given(others)
+    factors = log_bayes_factors(remainder, among)
+    # A variant that fits better than the lead failed the calibrated test, so it gains nothing.
+    factors = np.minimum(factors, factors[row])
+    dispersion = remainder.dispersion_after(remainder.gains[row])
+    width = max(remainder.parts[row] @ remainder.parts[row] / dispersion, 1)
+    couples = Couples.around(hood, lead.variant, remainder, dispersion)
+    links = hood.r_squared(lead.variant, remainder)[couples.rows]
+    # Of two, the variant that is more like the lead is taken to be this signal's.
+    joint = np.where(links[:, None] >= links, couples.log_bayes_factors(width), -np.inf)
+    joint = _log_sum(joint) + np.log(SECOND_ODDS / len(couples.rows))
+    factors[couples.rows] = np.logaddexp(factors[couples.rows], joint)
+    return np.exp(factors - _log_sum(factors))
 
 
-def credible_set(chances: Floats) -> Indices:
-    """The fewest rows that hold the signal with a chance of 95%."""
+def _log_sum(logs: Floats) -> Floats:
+    """Over the last axis. SciPy's takes several times as long on such small arrays."""
+    most = np.maximum(logs.max(axis=-1), -1e30)
+    return most + np.log(np.exp(logs - most[..., None]).sum(axis=-1) + 1e-300)
+
+
+def credible_set(chances: Floats, lead: int) -> Indices:
+    """The lead's row, and the fewest rows that hold the signal with a chance of 95%."""
     ranked = np.sort(chances)[::-1]
     least = ranked[min(int(np.searchsorted(np.cumsum(ranked), COVERAGE)), len(ranked) - 1)]
-    return np.flatnonzero(chances >= least * (1 - TIE))
+    return np.union1d(np.flatnonzero(chances >= least * (1 - TIE)), [lead])

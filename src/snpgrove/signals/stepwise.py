@@ -1,6 +1,6 @@
 """How many signals a neighbourhood holds. Leads enter, move and leave by the scan's own test."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from snpgrove.numerics.chi_square import chi_square_from_log_p, log_p_from_chi_s
 from snpgrove.signals.conditioning import Lead
 from snpgrove.signals.neighbourhood import Neighbourhood, Remainder
 from snpgrove.signals.posterior import log_bayes_factors
+from snpgrove.signals.two_variants import Couples
 
 # A variant within this factor of the threshold is held on trial, in case it masks another.
 TRIAL_FACTOR = 50
@@ -70,10 +71,24 @@ class Stepwise:
         new, log_p = self._best(leads, remainder, self.everywhere)
         if log_p < self.level:
             return self._moved([*leads, new])
-        if leads and self._is_split(remainder, larger := self._moved([*leads, new])):
-            return larger
+        for larger in self._splits(leads, new):
+            if self._is_split(remainder, larger):
+                return self._moved(larger)
         is_on_trial = log_p < self.level + np.log(TRIAL_FACTOR)
         return self._unmasked([*leads, new]) if is_on_trial else None
+
+    def _splits(self, leads: list[Lead], new: Lead) -> Iterator[list[Lead]]:
+        """Models with one more lead, in which the old ones may have moved."""
+        if leads:
+            yield self._moved([*leads, new])
+        for place, lead in enumerate(leads):
+            remainder = self.hood.given(others := without(leads, place))
+            couples = Couples.around(self.hood, lead.variant, remainder, remainder.dispersion)
+            factors = couples.log_bayes_factors(max(remainder.gains.max(), 1))
+            if np.isfinite(factors).any():
+                rows = couples.rows[list(np.unravel_index(factors.argmax(), factors.shape))]
+                rows = rows[np.argsort(-remainder.gains[rows], kind="stable")]
+                yield [*others, *(Lead(int(at), False) for at in self.hood.variants[rows])]
 
     def _is_split(self, before: Remainder, larger: list[Lead]) -> bool:
         """Whether a lead stood between two signals. Only the gain over the old model counts."""

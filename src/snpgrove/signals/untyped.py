@@ -2,15 +2,15 @@
 
 Its lead would then lie some way off, and a second tag would take up what the lead leaves. How far
 and how much depend on the local LD, so the variants around the lead stand in for the untyped one.
+And as it has two alleles, the haplotypes of two tags would fall into two groups by their effects.
 """
 
-from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 from scipy.special import ndtr
 
-from snpgrove.numerics.arrays import Floats, Indices
+from snpgrove.numerics.arrays import Array, Floats, Indices
 from snpgrove.signals.conditioning import Lead
 from snpgrove.signals.neighbourhood import LEAST_SHARE, Neighbourhood
 from snpgrove.signals.posterior import COVERAGE
@@ -18,47 +18,48 @@ from snpgrove.signals.stepwise import Stepwise, without
 
 # Variants on each side of the lead: those that stand in, and those that may tag them.
 STAND_INS, TAGS = 48, 128
-TWIN_R_SQUARED = 0.99  # a stand-in's twins are hidden with it
+TIE = 1e-6
 TYPED_CHANCE = 0.25  # the prior that the causal variant was genotyped
-# Two leads are one signal if one untyped variant gives so strong a second tag this often.
-ONE_SIGNAL_CHANCE = 0.03
+# Two leads are one signal if one untyped variant gives so strong a second tag this often. The
+# chance is first cut by e for each MISFIT_SCALE of their variance that two alleles cannot give.
+# Both were set by simulation on real LD, so that under 5% of untyped loci keep a second row.
+ONE_SIGNAL_CHANCE = 7e-4
+MISFIT_SCALE = 0.03
 LUCK = 1.0  # standard deviations that the best of several second tags owes to noise
 
 
-@dataclass(frozen=True)
 class StandIns:
-    """Rows are those of the neighbourhood."""
+    """The variants around a lead, each hidden in turn. Rows are those of the neighbourhood."""
 
-    rows: Indices
-    chances: Floats  # that the causal variant is like each; the rest is that it was genotyped
-    tags: Indices  # each one's best
-    others: Indices
-    leaks: Floats  # (stand-ins, others): the z of a second tag, over that of the best
-
-    @classmethod
-    def around(cls, hood: Neighbourhood, row: int, share: float, far: int) -> "StandIns":
-        """For a lead that explains this share of the outcome, with second tags also near `far`."""
-        rows = _near(hood, row, STAND_INS)
-        others = np.union1d(_near(hood, row, TAGS), _near(hood, far, STAND_INS))
-        links = hood.correlations(rows, others)
-        is_typed = links**2 < TWIN_R_SQUARED
+    def __init__(self, hood: Neighbourhood, row: int, share: float, far: int) -> None:
+        """For a lead that explains this share of the outcome, with other tags also near `far`."""
+        self.hood, self.rows = hood, _near(hood, row, STAND_INS)
+        self.others = np.union1d(_near(hood, row, TAGS), _near(hood, far, STAND_INS))
+        self.links = hood.correlations(self.rows, self.others)
+        distances = np.abs(self.others - self.rows[:, None])
+        self.is_typed = distances > 0
         # Of equally good tags, the nearest is taken.
-        best = (is_typed * links**2 - 1e-7 * np.abs(others - rows[:, None])).argmax(axis=1)
-        tagged = np.take_along_axis(links * is_typed, best[:, None], axis=1)
-        tags, places = np.unique(others[best], return_inverse=True)
-        between = hood.correlations(tags, others)[places]
-        left = np.maximum(1 - between**2, LEAST_SHARE)
-        leaks = is_typed * np.abs(links - tagged * between) / np.sqrt(left * (tagged**2 + 1e-12))
+        self.best = (self.is_typed * self.links**2 - TIE * distances).argmax(axis=1)
+        self.tags = self.others[self.best]
+        self.r_squared = _at(self.is_typed * self.links, self.best)[:, 0] ** 2
         # A poorly tagged variant needs a larger effect, which is rarer, and cannot pass the whole.
-        weights = (1 - TYPED_CHANCE) * tagged[:, 0] ** 2 * (tagged[:, 0] ** 2 > share)
-        chances = weights / (weights.sum() + TYPED_CHANCE * len(rows))
-        return cls(rows, chances, others[best], others, leaks)
+        weights = (1 - TYPED_CHANCE) * self.r_squared * (self.r_squared > share)
+        # That the causal variant is like each. The rest is the chance that it was genotyped.
+        self.chances = weights / (weights.sum() + TYPED_CHANCE * len(self.rows))
 
     def chance_of_second(self, first: float, second: float, distance: int) -> float:
         """That a lead with the first chi-square has a second tag as strong, and about as far."""
-        is_far = 2 * np.abs(self.others - self.tags[:, None]) >= distance
-        expected = (self.leaks * is_far).max(axis=1) * np.sqrt(first)
+        tags, places = np.unique(self.tags, return_inverse=True)
+        between = self.hood.correlations(tags, self.others)[places]
+        left = np.maximum(1 - between**2, LEAST_SHARE)
+        gains = (self.links - _at(self.links, self.best) * between) ** 2 / left
+        gains *= self.is_typed & (2 * np.abs(self.others - self.tags[:, None]) >= distance)
+        expected = np.sqrt(first * gains.max(axis=1) / (self.r_squared + 1e-12))
         return float(self.chances @ ndtr(expected + LUCK - np.sqrt(second)))
+
+
+def _at(table: Floats, columns: Indices) -> Floats:
+    return np.take_along_axis(table, columns[:, None], axis=1)
 
 
 def _near(hood: Neighbourhood, row: int, count: int) -> Indices:
@@ -67,7 +68,7 @@ def _near(hood: Neighbourhood, row: int, count: int) -> Indices:
 
 def credible_interval(hood: Neighbourhood, chances: Floats, row: int, share: float) -> Indices:
     """The first and last row between which the causal variant lies, genotyped or not."""
-    stand_ins = StandIns.around(hood, row, share, row)
+    stand_ins = StandIns(hood, row, share, row)
     offsets = np.append(stand_ins.rows - stand_ins.tags, 0)
     weights = np.append(stand_ins.chances, 1 - stand_ins.chances.sum())
     reach = np.abs(offsets).max()
@@ -103,6 +104,25 @@ def _merged(search: Stepwise, leads: list[Lead], first: int, second: int) -> tup
     far = max(pair, key=lambda other: abs(other - row))
     gains = np.maximum(np.diff([neither.explained, one.explained, both.explained]), 0)
     share = 1 - one.dispersion / neither.dispersion
-    stand_ins = StandIns.around(hood, row, share, far)
+    stand_ins = StandIns(hood, row, share, far)
     own, added = gains / both.dispersion
-    return stand_ins.chance_of_second(own, added, abs(far - row)), single
+    chance = stand_ins.chance_of_second(own, added, abs(far - row))
+    variants = np.array([leads[first].variant, leads[second].variant])
+    effects = hood.coefficients([*(Lead(int(at), False) for at in variants), *rest])[0, :2]
+    misfit = 1 - two_allele_share(hood.model.source.read(variants), effects)
+    return chance * np.exp(-misfit / MISFIT_SCALE), single
+
+
+def two_allele_share(block: Array, effects: Floats) -> float:
+    """How much of the variance of two variants' effects one split of their haplotypes explains."""
+    calls = block[:, (block >= 0).all(axis=0)].astype(np.float64)
+    if not calls.size or not np.ptp(calls, axis=1).all():
+        return 0.0
+    alleles = [np.array([1 - frequency, frequency]) for frequency in calls.mean(axis=1) / 2]
+    # Genotypes correlate as their haplotypes do, however inbred the samples are.
+    excess = np.corrcoef(calls)[0, 1] * np.sqrt(np.prod(alleles))
+    shares = np.maximum(np.outer(*alleles).ravel() + excess * np.array([1, -1, -1, 1]), 1e-9)
+    shares, values = shares / shares.sum(), np.add.outer([0, effects[0]], [0, effects[1]]).ravel()
+    order, values = np.argsort(values), values - shares @ values
+    below, sums = np.cumsum(shares[order])[:-1], np.cumsum((shares * values)[order])[:-1]
+    return float(np.max(sums**2 / (below * (1 - below))) / (shares @ values**2 + 1e-300))

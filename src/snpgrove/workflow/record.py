@@ -12,15 +12,16 @@ from snpgrove.association.inflation import genomic_inflation, tail_inflation
 from snpgrove.cohort.model import Cohort
 from snpgrove.cohort.repeats.merging import copy_groups
 from snpgrove.cohort.transforms import DESCRIPTIONS, skewness, suggested_transform
+from snpgrove.genotypes.centring import centred
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.null.choices import Choice, choices_record
-from snpgrove.null.design import GENOME
 from snpgrove.options import Options
 from snpgrove.scan.control_verdict import Control
 from snpgrove.signals.analysis import Analysis, skipped_counts
 from snpgrove.version import __version__
 
 RECORD_VERSION = 1
+MOST_HELD = 10  # loci that are taken from a trait before its skew is judged
 LIBRARIES = ("numpy", "scipy", "numba", "pandas")
 
 
@@ -81,7 +82,8 @@ def _trait_choices(analysis: Analysis) -> list[Choice]:
     """Its scale, a better one if it is skewed, and the variants held fixed."""
     null, options = analysis.null, analysis.options
     values, transform = null.trait.values, "none" if null.trait.binary else options.transform
-    residual = null.design.fixed.whiten(values - null.fit.background.predictions[GENOME])
+    leads = centred(null.design.source.read(analysis.loci.index.to_numpy()[:MOST_HELD]))
+    residual = null.design.fixed.given(leads).whiten(values)
     may_change = transform == "none" and not null.trait.binary
     held = ", ".join(options.condition)
     return [
