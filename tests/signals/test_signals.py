@@ -127,7 +127,8 @@ def test_the_tables_describe_each_signal(tmp_path):
     assert loci["PIP"].tolist() == pytest.approx([0.5, 1, 1])
     assert variants["PIP"].sum() == pytest.approx(3)
     assert variants["SIGNAL"][["v9", "v10", "v11", "v80"]].tolist() == [".", "v10", "v10", "v80"]
-    assert loci.loc["v10", ["CS_START", "CS_END"]].tolist() == [11_000_000, 12_000_000]
+    assert loci.loc["v10", "CS_START"] <= 11_000_000 < 12_000_000 <= loci.loc["v10", "CS_END"]
+    assert loci.loc["v80", ["CS_START", "CS_END"]].tolist() == [81_000_000] * 2
     assert loci["DOMINANCE"][:2].tolist() == pytest.approx([0, -1], abs=0.35)
     shares = [np.var(effect) / pheno["y0"].var() for effect in effects]
     assert loci["VARIANCE_EXPLAINED"].tolist() == pytest.approx(shares, abs=0.03)

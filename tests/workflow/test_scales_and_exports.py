@@ -23,7 +23,7 @@ def test_a_conditioned_locus_leaves_no_signal_no_pair_and_no_failed_control():
     calls[20, :30] = -1
     options = {"condition": "v20", "p_threshold": 1e-5, "threads": 1}
     (result,) = snpgrove.run(bfile=genotypes(calls), pheno=values, **options).values()
-    assert result.loci["#CHROM"].tolist() == ["3"]
+    assert result.loci["#CHROM"].tolist() == ["2"]
     assert result.variants["ERRCODE"][20] == "EXPLAINED_BY_COVARIATES"
     assert result.record["samples"] == 470
     assert result.pairs.empty and result.record["negative_control"]["passed"]

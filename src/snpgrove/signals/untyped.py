@@ -19,6 +19,7 @@ from snpgrove.signals.stepwise import Stepwise, without
 # Variants on each side of the lead: those that stand in, and those that may tag them.
 STAND_INS, TAGS = 48, 128
 TIE = 1e-6
+LARGEST_SHARE = 0.7  # above this, what a tag explains of a trait is no sure bound on its r²
 TYPED_CHANCE = 0.25  # the prior that the causal variant was genotyped
 # Two leads are one signal if one untyped variant gives so strong a second tag this often. The
 # chance is first cut by e for each MISFIT_SCALE of their variance that two alleles cannot give.
@@ -43,7 +44,8 @@ class StandIns:
         self.tags = self.others[self.best]
         self.r_squared = _at(self.is_typed * self.links, self.best)[:, 0] ** 2
         # A poorly tagged variant needs a larger effect, which is rarer, and cannot pass the whole.
-        weights = (1 - TYPED_CHANCE) * self.r_squared * (self.r_squared > share)
+        is_possible = self.r_squared > min(share, LARGEST_SHARE)
+        weights = (1 - TYPED_CHANCE) * self.r_squared * is_possible
         # That the causal variant is like each. The rest is the chance that it was genotyped.
         self.chances = weights / (weights.sum() + TYPED_CHANCE * len(self.rows))
 
@@ -120,7 +122,7 @@ def two_allele_share(block: Array, effects: Floats) -> float:
         return 0.0
     alleles = [np.array([1 - frequency, frequency]) for frequency in calls.mean(axis=1) / 2]
     # Genotypes correlate as their haplotypes do, however inbred the samples are.
-    excess = np.corrcoef(calls)[0, 1] * np.sqrt(np.prod(alleles))
+    excess = np.asarray(np.corrcoef(calls))[0, 1] * np.sqrt(np.prod(alleles))
     shares = np.maximum(np.outer(*alleles).ravel() + excess * np.array([1, -1, -1, 1]), 1e-9)
     shares, values = shares / shares.sum(), np.add.outer([0, effects[0]], [0, effects[1]]).ravel()
     order, values = np.argsort(values), values - shares @ values
