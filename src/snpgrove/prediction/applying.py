@@ -16,7 +16,7 @@ from snpgrove.prediction.variant_sums import Aligned, steady_product
 
 LEAST_AVAILABLE = 0.25  # of the model; with less, a prediction would be little but the mean
 # An outsider is this many times as far beyond the usual distance as the 99th percentile is.
-OUTSIDE = 2.0
+OUTSIDE = 1.5
 VARIANTS_PER_TASK = 4096
 SAMPLES_AT_ONCE = 4096
 

@@ -113,7 +113,7 @@ class Placement:
     """The training samples' leading axes of ancestry, on which any sample can be placed."""
 
     variants: Indices  # among the model's variants
-    scales: Floats  # these give each variant a variance of 1 / variants
+    scales: Floats  # these make the variants' variances add up to 1
     loadings: Floats  # (axes, variants), orthonormal
     usual: float = 0.0  # the median held-out sample's squared distance from the axes
     spread: float = 1.0  # from there to the 99th percentile

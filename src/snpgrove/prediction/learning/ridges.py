@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from snpgrove.null.kinship import SMALLEST_VARIANCE
 from snpgrove.numerics.arrays import Array, Floats, Indices, evenly_spaced
 from snpgrove.prediction.applying import wave_features
 from snpgrove.prediction.learning.byte_rows import (
@@ -21,9 +20,9 @@ from snpgrove.prediction.variant_sums import widened
 # The noise's variance over the genetic variance: heritabilities from 1% to 90%.
 RATIOS = np.array([100, 20, 8, 4, 2.5, 1.6, 1, 0.6, 0.3, 0.1])
 LANCZOS_STEPS = 32
-PLACING_VARIANTS = 3000
+PLACING_VARIANTS = 6000
 MOST_AXES, SAMPLES_PER_AXIS = 32, 10
-AXIS_SAMPLES = 5000  # more would hardly move the axes
+AXIS_SAMPLES = 3000  # more would hardly move the axes
 POWER_STEPS = 2
 N_WAVES = 512
 BANDWIDTH = 2.5  # the kernel of two average samples is the exponential of minus this
@@ -84,14 +83,15 @@ def fit_placement(lesson: Lesson) -> tuple[Placement, Floats]:
     samples = evenly_spaced(np.flatnonzero(~lesson.is_held_out), AXIS_SAMPLES)
     rows = lesson.working.rows[variants]
     own = rows.take(samples, axis=1).astype(np.float32)
-    variances = np.maximum(np.vecdot(own, own) / (len(samples) * UNITS**2), SMALLEST_VARIANCE)
-    scales = (len(variants) * variances) ** -0.5
-    own *= scales[:, None] / UNITS
+    # One scale for all: standardised, rare alleles' noise would hide a sample of other ancestry.
+    scale = np.float32(max(np.vecdot(own, own).sum() / len(samples) / UNITS**2, 1) ** -0.5)
+    own *= scale / UNITS
     count = max(min(MOST_AXES, min(own.shape) // SAMPLES_PER_AXIS), 1)
     loadings = own @ lesson.stream("axes").standard_normal((len(samples), count), np.float32)
     for _ in range(POWER_STEPS):
         loadings = np.linalg.qr(own @ (own.T @ loadings))[0]
-    weights = loadings.T * scales / UNITS
+    weights = loadings.T * scale / UNITS
     pieces = np.array_split(rows[:, : len(lesson.values)], len(lesson.values) // 1024 + 1, axis=1)
     coordinates = np.hstack([weights @ piece.astype(np.float32) for piece in pieces])
+    scales = np.full(len(variants), scale)
     return Placement(variants.astype(np.int32), scales, loadings.T.copy()), coordinates
