@@ -75,6 +75,24 @@ def test_a_model_of_ancestry_alone_is_exposed_and_outsiders_are_marked():
     assert is_outside[:330].sum() <= 1
 
 
+def test_a_lone_outlier_gets_no_axis_that_would_hold_its_genotypes():
+    rng = np.random.default_rng(9)
+    calls = rng.binomial(2, 0.1, (400, 100)).astype(np.int8)
+    calls[:, 0] = rng.integers(3, size=400)
+    model = train(calls, rng.standard_normal(100), hwe=0).model
+    own = calls[model.variants["ID"].str[1:].astype(int), 0] - model.means
+    assert np.sum((model.placement.loadings @ own) ** 2) < 0.5 * own @ own
+
+
+def test_a_trait_with_too_few_samples_is_skipped(caplog):
+    table = pd.DataFrame({"IID": range(40), "full": np.arange(40) + 0.5})
+    table["few"] = table["full"][:10]
+    calls = strangers(np.random.default_rng(10), 40, 20)
+    fits = snpgrove.train(bfile=genotypes(calls), pheno=table, pheno_name="all", folds=2)
+    assert list(fits) == ["full"]
+    assert "Skipped the trait few" in caplog.text
+
+
 def test_folds_by_family_remove_what_relatives_share_and_copies_stay_together():
     rng = np.random.default_rng(4)
     calls, family = siblings(rng, 30, 8, 500), np.arange(240) // 8
@@ -112,6 +130,19 @@ def test_a_categorical_trait_has_one_model_whose_probabilities_are_explained():
     parts = snpgrove.predict(fit.model, bfile=genotypes(calls), explain=True)
     assert np.allclose(parts["PREDICTION"], chances.to_numpy().ravel())
     assert np.allclose(parts.loc[:, "BASELINE":].sum(axis=1), parts["PREDICTION"], atol=1e-5)
+
+
+def test_most_africans_are_outside_a_european_panel(public_data):
+    folder = public_data / "cohorts" / "kg2504"
+    table = pd.read_table(folder / "pheno.tsv")
+    panel = list(table["IID"][table["superpop"] == "EUR"][::2])
+    inputs = {"bfile": folder / "kg2504", "threads": 1}
+    traits = {"pheno": table, "pheno_name": "SIM_null_superpop"}
+    (fit,) = snpgrove.train(**inputs, **traits, keep=panel, chr="1-6", folds=2).values()
+    scored = snpgrove.predict(fit.model, **inputs, remove=panel).merge(table, on="IID")
+    shares = (scored["OUTSIDE_ANCESTRY"] == "Y").groupby(scored["superpop"]).mean()
+    assert shares["AFR"] > 0.8
+    assert shares["EUR"] < 0.02
 
 
 def test_a_trial_gives_a_model_that_needs_no_sites():

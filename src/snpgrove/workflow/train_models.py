@@ -1,6 +1,5 @@
 """`train`: fit and cross-validate a model of each trait, and write its files."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -26,6 +25,7 @@ from snpgrove.prediction.learning.training import Trained, Trainer
 from snpgrove.prediction.model_file import save_model
 from snpgrove.prediction.predictor import Predictor
 from snpgrove.report.models.training_page import Assessment, training_page, training_summary
+from snpgrove.workflow.by_trait import ByTrait
 from snpgrove.workflow.session import open_session
 
 
@@ -47,24 +47,9 @@ class TraitModel:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class TraitModels(Mapping[str, TraitModel]):
-    """Each trait's by its name. Printing it gives the summary that the command prints."""
-
+class TraitModels(ByTrait[TraitModel]):
     traits: dict[str, TraitModel]
-    files: list[Path] = field(default_factory=list)  # those written
-
-    def __getitem__(self, name: str) -> TraitModel:
-        return self.traits[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.traits)
-
-    def __len__(self) -> int:
-        return len(self.traits)
-
-    def __repr__(self) -> str:
-        written = ["\n  ".join(["Files written", *map(str, self.files)])] if self.files else []
-        return "\n\n".join([*map(repr, self.values()), *written])
+    files: list[Path] = field(default_factory=list)
 
 
 def train(*, folds: int | str | None = None, **keywords: Any) -> TraitModels:

@@ -21,10 +21,12 @@ from snpgrove.prediction.variant_sums import widened
 RATIOS = np.array([100, 20, 8, 4, 2.5, 1.6, 1, 0.6, 0.3, 0.1])
 LANCZOS_STEPS = 32
 PLACING_VARIANTS = 6000
-MOST_AXES, SAMPLES_PER_AXIS = 32, 10
+MOST_AXES, SAMPLES_PER_AXIS = 48, 8
 AXIS_SAMPLES = 3000  # more would hardly move the axes
 POWER_STEPS = 2
-N_WAVES = 512
+# A sample with more leverage has an axis nearly to itself, whose loadings would be its genotypes.
+MOST_LEVERAGE = 0.5
+N_WAVES = 768
 BANDWIDTH = 2.5  # the kernel of two average samples is the exponential of minus this
 
 
@@ -89,7 +91,10 @@ def fit_placement(lesson: Lesson) -> tuple[Placement, Floats]:
     count = max(min(MOST_AXES, min(own.shape) // SAMPLES_PER_AXIS), 1)
     loadings = own @ lesson.stream("axes").standard_normal((len(samples), count), np.float32)
     for _ in range(POWER_STEPS):
-        loadings = np.linalg.qr(own @ (own.T @ loadings))[0]
+        axes = np.linalg.qr(own.T @ loadings)[0]
+        loadings = own @ axes
+    is_shared = np.vecdot(axes, axes) < MOST_LEVERAGE
+    loadings = np.linalg.qr(own @ (axes * is_shared[:, None]))[0]
     weights = loadings.T * scale / UNITS
     pieces = np.array_split(rows[:, : len(lesson.values)], len(lesson.values) // 1024 + 1, axis=1)
     coordinates = np.hstack([weights @ piece.astype(np.float32) for piece in pieces])

@@ -25,7 +25,7 @@ FEWEST_SAMPLES, FEWEST_CASES = 30, 5
 FAMILY = "FID"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Target:
     """A trait, or all the classes of a categorical one."""
 

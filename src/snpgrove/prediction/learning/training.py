@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice, repeat
 
 import numpy as np
 
@@ -77,21 +78,14 @@ class Trainer:
     def _screen(self, targets: list[Target], pool: Indices) -> list[list[list[Indices]]]:
         """For each target, outcome and fit: its strongest variants, if it has no room for all."""
         crowded = [t for t in targets if len(pool) > spread_size(len(t.trait.samples))]
-        found: Iterator[Indices] = iter([])
-        if crowded:
-            residuals = np.array([row for target in crowded for row in self._residuals(target)])
-            found = iter(strongest_variants(self.cohort.source, pool, residuals, self.runner))
-        names = {target.name for target in crowded}
-        return [
-            [
-                [
-                    next(found) if target.name in names else pool[:0]
-                    for _ in [*target.fold_names, ""]
-                ]
-                for _ in target.values
-            ]
-            for target in targets
-        ]
+        residuals = np.array([row for target in crowded for row in self._residuals(target)])
+        source, runner = self.cohort.source, self.runner
+        found = iter(strongest_variants(source, pool, residuals, runner) if crowded else [])
+        picks = []
+        for target in targets:
+            own = found if target in crowded else repeat(pool[:0])
+            picks.append([list(islice(own, len(target.fold_names) + 1)) for _ in target.values])
+        return picks
 
     def _residuals(self, target: Target) -> Iterator[Floats]:
         """Each fit's, over the cohort. Ancestry is taken out, lest its markers crowd out loci."""
