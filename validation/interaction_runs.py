@@ -3,6 +3,7 @@
 import subprocess
 import tempfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -10,17 +11,27 @@ import pandas as pd
 from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import Genotypes, Selection
+from snpgrove.importance.strategy import Importances, RegionFit
 from snpgrove.option_checks import check_options
 from snpgrove.workflow import pipeline
 
-# The pairs owe nothing to the trees' importances, which would cost more than all else.
-WITHOUT_IMPORTANCES = {"maf_correction": "none", "subsets": "off", "trees": 1}
+
+class NoImportances:
+    """The pairs owe nothing to the trees' importances, so none are fitted."""
+
+    def fit_region(self, model, variants, measures):
+        return RegionFit(np.zeros(len(variants)))
+
+    def finish(self, scanned, runner):
+        zeros = np.zeros(len(scanned.numbers))
+        return Importances(zeros, zeros.astype(int), zeros, zeros * np.nan), {}
 
 
 def pairs_of(threads=1, **keywords):
     """Each trait's pairs by its name, as `run` gives them, without a control or a report."""
-    options, runner = check_options(**WITHOUT_IMPORTANCES | keywords), Runner(threads)
-    with tempfile.TemporaryDirectory() as scratch:
+    options, runner = check_options(subsets="off", **keywords), Runner(threads)
+    unranked = mock.patch.object(pipeline, "plan_importance", lambda *_: NoImportances())
+    with unranked, tempfile.TemporaryDirectory() as scratch:
         study = pipeline.prepare_study(load_cohort(options, Path(scratch), runner), options, runner)
         return {
             analysis.null.trait.name: pipeline.find_pairs(

@@ -16,6 +16,9 @@ INTERACTION = 0.02  # its share of the variance
 LEAST_CAUSAL_FREQUENCY = 0.2
 TAG_R2 = (0.3, 0.9)  # of an untyped causal variant with its best neighbour
 NEIGHBOURS = 10
+# A cross loses this many stretches of its scanned variants, each this share of them.
+GAPS, GAP_SHARE = 10, 0.025
+GAP_SHARES = (0.15, 0.1, 0.1, 0.05, 0.05, 0.02, 0.02, 0.01)  # of the variance, for the loci in them
 # Traits without interactions are scanned on these alone, which P_ADJ allows for, to save time.
 NULL_CHROMOSOMES = ("1", "2", "3", "4", "5")
 
@@ -81,6 +84,31 @@ def untyped(panel, stream, polygenic=0.0):
     if polygenic:
         parts.append((polygenic, panel.polygenic(stream)))
     return Simulated(with_noise(stream, *parts), hidden=tuple(causal))
+
+
+def in_gaps(panel, stream):
+    """For a cross: loci that the map lacks, some dominant, and a polygenic background."""
+    chromosomes = panel.genotypes.variants["CHROM"].to_numpy()
+    numbers = np.flatnonzero(np.isin(chromosomes, NULL_CHROMOSOMES))
+    in_gap = np.arange(len(numbers)) * 2 * GAPS // len(numbers) % 2 == 1
+    in_gap &= np.arange(len(numbers)) % (len(numbers) / (2 * GAPS)) < GAP_SHARE * len(numbers)
+    causal = stream.choice(numbers[in_gap], len(GAP_SHARES), replace=False)
+    effects = stream.choice(["additive", "additive", "recessive"], len(causal))
+    codes = [effect_code(*both) for both in zip(panel.calls[causal], effects, strict=True)]
+    parts = zip(GAP_SHARES, stream.choice([-1, 1], (len(codes), 1)) * codes, strict=True)
+    values = with_noise(stream, *parts, (0.15, panel.polygenic(stream)))
+    return Simulated(values, hidden=tuple(numbers[in_gap]))
+
+
+def on_log_scale(panel, stream, counts):
+    """Two to five loci that add on the log scale, with weak or strong effects."""
+    causal = causal_variants(panel, stream, stream.integers(2, 6), NULL_CHROMOSOMES)
+    score = stream.uniform(0.2, 0.7) * standardised(sum(additive(panel, causal)))
+    noise = stream.standard_normal(len(score))
+    if not counts:
+        return Simulated(np.exp(score + stream.uniform(0.2, 1) * noise))
+    log_means = stream.uniform(-1, 3) + score + stream.uniform(0, 0.5) * noise
+    return Simulated(stream.poisson(np.exp(log_means)).astype(float))
 
 
 def binary(panel, stream):
@@ -155,10 +183,8 @@ NULLS = {
     "inbred": Kind(
         "Three untyped loci and 25% polygenic", partial(untyped, polygenic=0.25), "rice44k", "auto"
     ),
+    "counts": Kind("Counts, additive in log means", partial(on_log_scale, counts=True)),
+    "log-normal": Kind("Log-normal", partial(on_log_scale, counts=False)),
+    "yeast": Kind("Eight loci in gaps of the map", in_gaps, "yeast_bloom2015", "auto"),
+    "f2": Kind("Eight loci in gaps of the map", in_gaps, "mouse_gough_f2", "auto"),
 }
-TIMED = [
-    ("rice44k", "seed_length"),
-    ("mouse_hs1940", "CD8"),
-    ("kg2504", "hipster_score"),
-    ("kg2504", "SIM_null_superpop"),
-]

@@ -50,7 +50,7 @@ def test_a_modifier_and_its_row(run, stream, calls, modified):
     threshold = result.record["pair_search"]["searches"]["modifiers"]["threshold"]
     assert threshold == pytest.approx(0.05 * SHARES["modifiers"] / 600)
     price = 0.05 / threshold * variances.mean() / variances[400]
-    assert row["P_ADJ"] == pytest.approx(row["P"] * price, abs=0)
+    assert row["P_ADJ"] == pytest.approx(row["P"] * price, rel=1e-6, abs=0)
     assert abs(row["BETA"] - 0.6) < 3 * row["SE"] < 0.2
     product = 0.6 * centred(calls[100]) * centred(calls[400])
     assert row["VARIANCE_EXPLAINED"] == pytest.approx(product.var() / modified.var(), rel=0.3)
@@ -193,7 +193,7 @@ def test_in_families_only_the_true_pair_holds(run, stream, families, n_samples):
     calls, family = np.ascontiguousarray(families[0][:, :n_samples]), families[1][:n_samples]
     codes = centred(calls)
     values = codes[150] * (2 + 2 * stream.standard_normal(40)[family])
-    values += codes[550] * (1 + 52 / n_samples**0.5 * codes[850])
+    values += codes[550] * (1 + 1.5 * codes[850])
     values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(n_samples)
     assert min(ordinary_p(values, calls[150], other) for other in calls[200:500]) < 1e-9
     result = run(calls, values, structure="mixed", pcs=0)

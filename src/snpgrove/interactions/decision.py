@@ -68,7 +68,7 @@ def significant_pairs(
     merits = {pair: merit for result in results for pair, merit in result.items()}
     if not merits:
         return {}
-    references = References.of(design, judge.partners, judge.scales[-1])
+    references = References.of(design, judge.partners)
     return _accept_in_turn(judge, sorted(merits, key=lambda pair: -merits[pair]), references)
 
 
@@ -90,9 +90,12 @@ def _accept_in_turn(judge: Judge, pairs: list[Pair], references: References) -> 
     accepted: dict[Pair, Verdict] = {}
     for pair in pairs:
         evidence = judge.weigh(pair)
-        if not judge.passes(pair, evidence.verdict()) or judge.same_locus(*pair):
+        if not judge.passes(pair, verdict := evidence.verdict()) or judge.same_locus(*pair):
             continue
-        verdict = evidence.verdict(references.inflation(pair))
+        fitted = judge.given(pair)
+        verdict = evidence.verdict(
+            references.inflation(pair, verdict.chi_square, fitted.scales[-1])
+        )
         if judge.passes(pair, verdict) and not any(judge.same_loci(pair, p) for p in accepted):
-            accepted[pair], judge = verdict, judge.given(pair)
+            accepted[pair], judge = verdict, fitted
     return accepted

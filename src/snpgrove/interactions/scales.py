@@ -26,6 +26,7 @@ VARIANCE_FLOOR = 0.01
 # A scale that bends the means also makes the noise grow with them. Counts bend as fast as the log
 # of their variance grows, and log-normal traits half as fast; this leaves room for added noise.
 MOST_BEND, BEND_DEVIATIONS = 2.0, 2.0
+STRAY_SHARE = 0.002  # of the values at either end, which may be errors
 NEWTON_STEPS, TOLERANCE = 20, 1e-3
 LARGEST_EXPONENT = 5.0
 LEAST_SLOPE = 0.01  # of the link, over its mean
@@ -93,7 +94,7 @@ def _curved(basis: Floats, values: Floats, added: Floats) -> tuple[Floats, Float
     """Means of the form (exp(bend × sum) − 1) / bend, and their slopes."""
     centre, spread = values.mean(), values.std()
     outcome, sums = (values - centre) / spread, (added - centre) / spread
-    bend = best_bend(basis, sums, outcome - sums)
+    bend = best_bend(basis, sums, outcome)
     if abs(bend) < 1e-6:
         return added, np.ones(len(values))
     exponents = np.zeros(len(values))
@@ -107,15 +108,21 @@ def _curved(basis: Floats, values: Floats, added: Floats) -> tuple[Floats, Float
     return centre + spread * np.expm1(exponents) / bend, np.exp(exponents)
 
 
-def best_bend(basis: Floats, sums: Floats, residual: Floats) -> float:
-    """Tukey's estimate of the curve that fits best, within what the noise makes plausible.
+def best_bend(basis: Floats, sums: Floats, outcome: Floats) -> float:
+    """Tukey's estimate of the curve that fits best, among those that are a change of scale.
 
-    Without that bound, any pair of loci would be explained away when they are the only two.
+    Without bounds, any pair of loci would be explained away when they are the only two. So the
+    noise must grow as the curve does, and the level that the curve never reaches, −1 / bend, must
+    lie beyond the trait's values, as zero does for a logarithm.
     """
+    residual = outcome - sums
     curve, squares = without(sums**2 / 2, basis.T), residual**2
     if min(curve @ curve, squares.sum()) < 1e-9:
         return 0.0
     influence = sums * (squares / squares.mean() - 1) / (sums @ sums)
     growth, error = MOST_BEND * influence.sum(), BEND_DEVIATIONS * np.linalg.norm(influence)
-    bounds = min(growth - error, 0), max(growth + error, 0)
-    return float(np.clip(curve @ residual / (curve @ curve), *bounds))
+    bend = np.clip(
+        curve @ residual / (curve @ curve), min(growth - error, 0), max(growth + error, 0)
+    )
+    lowest, highest = np.quantile(outcome, [STRAY_SHARE, 1 - STRAY_SHARE])
+    return float(np.clip(bend, -1 / max(highest, 1e-3), 1 / max(-lowest, 1e-3)))
