@@ -135,7 +135,7 @@ def evidence_from(*values):
 
 @pytest.mark.parametrize(
     ("scores", "degrees", "share"),
-    [([5, 0, 0, 0], 1, 2 / 3), ([3, 4, 0, 0], 2, 1 / 6), ([1, 2, 2, 4], 4, 1 / 6)],
+    [([5, 0, 0, 0], 1, 0.75), ([3, 4, 0, 0], 2, 0.125), ([1, 2, 2, 4], 4, 0.125)],
 )
 def test_the_nested_tests_share_the_error_rate(scores, degrees, share):
     verdict = evidence_from(scores).verdict()

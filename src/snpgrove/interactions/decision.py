@@ -16,6 +16,8 @@ from snpgrove.null.design import SampleDesign
 
 # A pair that misses by this factor may still hold once the stronger ones have left less noise.
 SECOND_CHANCE = 20
+# A pair of leads stands for its two loci unless other tags of them fit this much better.
+LEAD_PREFERENCE = 1.1
 PAIRS_IN_TASK = 10
 BYTES_PER_SAMPLE = 3000
 
@@ -74,12 +76,12 @@ def significant_pairs(
 
 def _merits(judge: Judge, pairs: list[Pair]) -> dict[Pair, float]:
     """The fit of those that may be significant, less the price of the search for each."""
-    weighed = {pair: judge.weigh(pair) for pair in pairs}
-    return {
-        pair: evidence.fit() - 2 * math.log(judge.space.cheapest(pair)[0])
-        for pair, evidence in weighed.items()
-        if judge.passes(pair, evidence.verdict(), SECOND_CHANCE)
-    }
+    merits = {}
+    for pair in pairs:
+        if judge.passes(pair, (evidence := judge.weigh(pair)).verdict(), SECOND_CHANCE):
+            fit = evidence.fit() * (LEAD_PREFERENCE if judge.partners.leads.issuperset(pair) else 1)
+            merits[pair] = fit - 2 * math.log(judge.space.cheapest(pair)[0])
+    return merits
 
 
 def _accept_in_turn(judge: Judge, pairs: list[Pair], references: References) -> dict[Pair, Verdict]:

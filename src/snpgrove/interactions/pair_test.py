@@ -12,11 +12,12 @@ from snpgrove.null.whitening import Whitener
 from snpgrove.numerics.arrays import Floats, Indices, Mask
 
 MOST_LEVERAGE = 0.9
-SIMPLEST_SHARE = 2 / 3  # of the error rate; the wider tests have the rest in equal parts
+SIMPLEST_SHARE = 0.75  # of the error rate; the wider tests have the rest in equal parts
 # Fitting the pair may lower the sandwich by this factor. In a sparse cell it would take far more.
 MOST_RELIEF = 1.1
-# An anchor's effect is always allowed to differ by ancestry; another partner's, below this p-value.
-UNEVEN_P = 0.002
+# An anchor's effect is always allowed to differ by ancestry; another partner's is when that alone
+# has this share of the pair's evidence. With less, what ancestry leaves is still far beyond chance.
+RIVAL_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,9 @@ def weigh_pair(scales: list[Scale], columns: PairColumns) -> PairEvidence:
 
 
 def _score(scale: Scale, columns: PairColumns) -> PairScores:
-    allowed = _allowed_directions(scale, columns)
-    rows = supported_directions(without(scale.weighted(columns.tested), allowed))
+    tested = scale.weighted(columns.tested)
+    allowed = _allowed_directions(scale, columns, tested)
+    rows = supported_directions(without(tested, allowed))
     leverage = scale.leverage + np.square(allowed).sum(axis=0)
     degrees = max(len(leverage) - leverage.sum(), 1)
     residual = without(scale.residual, allowed)
@@ -155,16 +157,20 @@ def _sandwich(rows: Floats, residual: Floats, leverage: Floats) -> Floats:
     return (rows * (residual**2 / (1 - np.minimum(leverage, MOST_LEVERAGE)))) @ rows.T
 
 
-def _allowed_directions(scale: Scale, columns: PairColumns) -> Floats:
-    """The main effects, and each partner's effect by ancestry where there may be one.
+def _allowed_directions(scale: Scale, columns: PairColumns, tested: Floats) -> Floats:
+    """The main effects, and each partner's effect by ancestry where that could be the cause.
 
-    Allowing for both always would cost a fifth of the evidence in a cohort of several continents.
+    Allowing for both always would cost a quarter of the evidence in a cohort of several continents.
     """
     allowed = span(scale.weighted(columns.main))
     variance = scale.variance(scale.residual, len(scale.residual))
+
+    def evidence(directions: Floats) -> float:
+        return float(np.sum((directions @ scale.residual) ** 2)) / variance - len(directions)
+
+    own = evidence(span(without(tested, allowed)))
     for rows, always in columns.by_ancestry:
         added = span(without(scale.weighted(rows), allowed))
-        chi_square = np.sum((added @ scale.residual) ** 2) / variance
-        if always or chdtrc(len(added), chi_square) < UNEVEN_P:
+        if always or evidence(added) > RIVAL_SHARE * own:
             allowed = np.vstack([allowed, added])
     return allowed

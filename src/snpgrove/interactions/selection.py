@@ -5,6 +5,7 @@ Only main effects and allele frequencies shape it, so it does not bias the tests
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,9 @@ class SearchSpace:
     def cheapest(self, pair: Pair) -> tuple[float, str]:
         """The number by which the pair's P is multiplied, and the search that allows it."""
         first, second = pair
-        weights = {ALL_PAIRS: self._weight(first) * self._weight(second)}
+        # With no main effect to go by, a pair of rare variants is the least likely to be found.
+        both = self._weight(first) * self._weight(second) / self._mean_square_weight
+        weights = {ALL_PAIRS: both**2}
         partners = [other for key, other in (pair, pair[::-1]) if key in self.anchors]
         weights[MODIFIERS] = sum(self._weight(key) for key in partners if key >= 0)
         weights[SHORTLIST] = 1.0 * (first in self.shortlist and second in self.shortlist)
@@ -85,6 +88,10 @@ class SearchSpace:
                 name: {"tests": round(tests[name]), "threshold": thresholds[name]} for name in tests
             },
         }
+
+    @cached_property
+    def _mean_square_weight(self) -> float:
+        return float(np.mean(self.weights**2))
 
     def _weight(self, key: int) -> float:
         return float(self.weights[np.searchsorted(self.variants, key)]) if key >= 0 else 0.0

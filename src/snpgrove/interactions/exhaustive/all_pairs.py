@@ -20,14 +20,14 @@ from snpgrove.null.null_model import NullModel
 from snpgrove.numerics.arrays import Floats, Indices
 from snpgrove.numerics.lanes import NATIVE
 
-LONGEST_SIDE, SHORTEST_SIDE, MOST_SIDE_CELLS = 4096, 256, 1 << 29
+LONGEST_SIDE, SHORTEST_SIDE, MOST_SIDE_CELLS = 8192, 256, 1 << 29
 BYTES_PER_SIDE_CELL = 1.5  # both sides' bits, and the counts while one is packed
 STRIP = 256  # rows that stay in the cache while every column passes
 # The first look loses a pair that is just significant if it falls this many deviations short.
 SHORTFALL = 2.3
 # The second is near enough to the exact test to pass only p-values within this of the threshold.
 LENIENCY = 300
-TYPICAL_VARIANCE = 0.4  # of an allele count; the threshold is looser for variants that vary more
+TYPICAL_VARIANCE = 0.3  # of an allele count; the threshold is looser for variants that vary more
 MOST_IN_TILE = 2000
 
 
@@ -108,7 +108,7 @@ def _early_bits(rows: BitRows, words: Words) -> Indices:
 def _penalties(rows: BitRows) -> Floats:
     """What each variant adds to the chi-square that its pairs need, as `SearchSpace` weighs it."""
     steps = np.maximum(rows.values[:, 0, 1] - rows.values[:, 0, 0], 1)
-    return 2 * np.log(TYPICAL_VARIANCE * np.maximum(steps**2, 2))
+    return 4 * np.log(TYPICAL_VARIANCE * np.maximum(steps**2, 2))
 
 
 def _excess(squares: Floats, limits: Floats) -> Floats:
