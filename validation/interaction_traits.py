@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy.special import expit
 
 from snpgrove.ancestry.adjustment import Adjustment
@@ -19,8 +20,8 @@ NEIGHBOURS = 10
 # A cross loses this many stretches of its scanned variants, each this share of them.
 GAPS, GAP_SHARE = 10, 0.025
 GAP_SHARES = (0.15, 0.1, 0.1, 0.05, 0.05, 0.02, 0.02, 0.01)  # of the variance, for the loci in them
-# Traits without interactions are scanned on these alone, which P_ADJ allows for, to save time.
-NULL_CHROMOSOMES = ("1", "2", "3", "4", "5")
+# Traits without interactions are scanned on so many chromosomes, which P_ADJ allows for.
+NULL_CHROMOSOMES = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class Kind:
     cohort: str = "kg2504"
     # The 1000 Genomes are unrelated, and the mixed model's scan would take several times as long.
     structure: str = "pca"
+    runs: int = 40  # in a batch of traits without interactions
+    most_samples: int | None = None
+
+
+def null_chromosomes(panel):
+    """The last numbered ones up to 19, which are short and on no cohort's X."""
+    numbers = pd.to_numeric(panel.genotypes.variants["CHROM"], errors="coerce")
+    return [f"{number:.0f}" for number in np.unique(numbers[numbers < 20])[-NULL_CHROMOSOMES:]]
 
 
 def causal_variants(panel, stream, count, within=None, accept=lambda variant: True):
@@ -79,7 +88,9 @@ def hipster(panel, stream, noise):
 
 
 def untyped(panel, stream, polygenic=0.0):
-    causal = causal_variants(panel, stream, 3, NULL_CHROMOSOMES, partial(is_half_tagged, panel))
+    causal = causal_variants(
+        panel, stream, 3, null_chromosomes(panel), partial(is_half_tagged, panel)
+    )
     parts = [(0.15, code) for code in additive(panel, causal)]
     if polygenic:
         parts.append((polygenic, panel.polygenic(stream)))
@@ -89,7 +100,7 @@ def untyped(panel, stream, polygenic=0.0):
 def in_gaps(panel, stream):
     """For a cross: loci that the map lacks, some dominant, and a polygenic background."""
     chromosomes = panel.genotypes.variants["CHROM"].to_numpy()
-    numbers = np.flatnonzero(np.isin(chromosomes, NULL_CHROMOSOMES))
+    numbers = np.flatnonzero(np.isin(chromosomes, null_chromosomes(panel)))
     in_gap = np.arange(len(numbers)) * 2 * GAPS // len(numbers) % 2 == 1
     in_gap &= np.arange(len(numbers)) % (len(numbers) / (2 * GAPS)) < GAP_SHARE * len(numbers)
     causal = stream.choice(numbers[in_gap], len(GAP_SHARES), replace=False)
@@ -102,7 +113,7 @@ def in_gaps(panel, stream):
 
 def on_log_scale(panel, stream, counts):
     """Two to five loci that add on the log scale, with weak or strong effects."""
-    causal = causal_variants(panel, stream, stream.integers(2, 6), NULL_CHROMOSOMES)
+    causal = causal_variants(panel, stream, stream.integers(2, 6), null_chromosomes(panel))
     score = stream.uniform(0.2, 0.7) * standardised(sum(additive(panel, causal)))
     noise = stream.standard_normal(len(score))
     if not counts:
@@ -113,7 +124,7 @@ def on_log_scale(panel, stream, counts):
 
 def binary(panel, stream):
     """Additive on one of three scales, with a tenth to a half of the samples as cases."""
-    codes = additive(panel, causal_variants(panel, stream, 3, NULL_CHROMOSOMES))
+    codes = additive(panel, causal_variants(panel, stream, 3, null_chromosomes(panel)))
     score, cases = standardised(sum(codes)), stream.choice([0.1, 0.3, 0.5])
     scale = stream.choice(["liability", "log odds", "risk"])
     if scale == "liability":
@@ -128,7 +139,7 @@ def binary(panel, stream):
 
 def uneven(panel, stream):
     """Effects that differ by population, and skewed noise whose size follows a locus and sex."""
-    first, second = additive(panel, causal_variants(panel, stream, 2, NULL_CHROMOSOMES))
+    first, second = additive(panel, causal_variants(panel, stream, 2, null_chromosomes(panel)))
     sex = standardised(panel.table["sex"].to_numpy())
     continents = np.unique(panel.table["superpop"], return_inverse=True)[1]
     slopes = 0.3 + 0.2 * stream.standard_normal((2, continents.max() + 1))[:, continents]
@@ -179,12 +190,17 @@ NULLS = {
         partial(untyped, polygenic=0.25),
         "mouse_hs1940",
         "auto",
+        20,
     ),
     "inbred": Kind(
-        "Three untyped loci and 25% polygenic", partial(untyped, polygenic=0.25), "rice44k", "auto"
+        "Three untyped loci and 25% polygenic",
+        partial(untyped, polygenic=0.25),
+        "rice44k",
+        "auto",
+        20,
     ),
     "counts": Kind("Counts, additive in log means", partial(on_log_scale, counts=True)),
     "log-normal": Kind("Log-normal", partial(on_log_scale, counts=False)),
-    "yeast": Kind("Eight loci in gaps of the map", in_gaps, "yeast_bloom2015", "auto"),
-    "f2": Kind("Eight loci in gaps of the map", in_gaps, "mouse_gough_f2", "auto"),
+    "yeast": Kind("Eight loci in gaps of the map", in_gaps, "yeast_bloom2015", "auto", 20, 1000),
+    "f2": Kind("Eight loci in gaps of the map", in_gaps, "mouse_gough_f2", "auto", 20),
 }

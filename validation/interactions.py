@@ -13,8 +13,7 @@ from validation.defaults.panels import Panel
 from validation.interaction_runs import matches, plink_epistasis, simulated_pairs
 from validation.interaction_yeast import halves, published
 
-BATCH = 20
-POWER_BATCHES, NULL_BATCHES = 2, 5
+POWER_RUNS = 25  # in a batch; --share 4 makes four batches
 SAME_LOCUS = 250_000
 HIPSTER_PAIRS = [("rs2218065", "rs1363387"), ("rs4410790", "rs4864809")]
 
@@ -47,8 +46,8 @@ def hipster(setting):
     return pd.DataFrame(rows)
 
 
-def simulate(panel, kind, stream, **options):
-    simulated = [kind.draw(panel, stream) for _ in range(BATCH)]
+def simulate(panel, kind, stream, runs, **options):
+    simulated = [kind.draw(panel, stream) for _ in range(runs)]
     found = simulated_pairs(panel, simulated, structure=kind.structure, **options)
     return zip(simulated, found, strict=True)
 
@@ -56,15 +55,17 @@ def simulate(panel, kind, stream, **options):
 def nulls(setting):
     def compute(panel, name, kind, batch):
         stream = random_stream(batch, "pair nulls", name)
+        options = {"chr": traits.null_chromosomes(panel)}
+        options["keep"] = panel.genotypes.samples[["FID", "IID"]][: kind.most_samples]
         return pd.DataFrame(
             {"leads": pairs.attrs["search"]["leads"], "pairs": len(pairs)}
-            for _, pairs in simulate(panel, kind, stream, chr=traits.NULL_CHROMOSOMES)
+            for _, pairs in simulate(panel, kind, stream, kind.runs, **options)
         )
 
     rows = []
     for name, kind in traits.NULLS.items():
         batch = partial(compute, Panel(setting, kind.cohort), name, kind)
-        table = setting.batches(f"null-{name}", NULL_BATCHES, batch)
+        table = setting.batches(f"null-{name}", 1, batch)
         rows.append({"Trait": kind.description, "Cohort": kind.cohort, "Runs": len(table)})
         rows[-1] |= {"Signals": table["leads"].mean(), "Any pair": share(table["pairs"] > 0)}
     return pd.DataFrame(rows)
@@ -73,7 +74,9 @@ def nulls(setting):
 def power(setting):
     def compute(panel, name, kind, batch):
         threshold, rows = 0.05 / math.comb(len(panel.spread(10**9)), 2), []
-        for trait, pairs in simulate(panel, kind, random_stream(batch, "pair power", name)):
+        for trait, pairs in simulate(
+            panel, kind, random_stream(batch, "pair power", name), POWER_RUNS
+        ):
             rows.append(tally(panel, pairs, [trait.pair]))
             if not trait.by_sex:
                 rows[-1]["plink"] = plink_epistasis(panel, trait.values, trait.pair) < threshold
@@ -82,7 +85,7 @@ def power(setting):
     rows = []
     for name, kind in traits.MODELS.items():
         batch = partial(compute, Panel(setting, kind.cohort), name, kind)
-        table = setting.batches(f"power-{name}", POWER_BATCHES, batch)
+        table = setting.batches(f"power-{name}", 1, batch)
         rows.append({"Model": kind.description, "Runs": len(table)})
         rows[-1]["snpgrove"] = share(table["found"] > 0)
         rows[-1]["PLINK"] = share(table["plink"]) if "plink" in table else "no such test"

@@ -7,8 +7,11 @@ import statsmodels.api as sm
 from scipy.special import expit
 
 import snpgrove
+from snpgrove.interactions.exhaustive import all_pairs, representatives
 from snpgrove.interactions.selection import SHARES
 from snpgrove.interactions.table import COLUMNS
+from snpgrove.numerics.arrays import standardised
+from snpgrove.report.summary import pairs_sentence
 from tests.small_cohorts import genotypes, strangers
 
 N = 1500
@@ -91,6 +94,71 @@ def test_the_shortlist_pairs_two_variants_that_are_not_loci(run, stream, calls):
     assert result.loci.empty
     assert named(result.pairs) == {frozenset(["v100", "v400"])}
     assert result.pairs["FOUND_BY"].item() == "shortlist"
+
+
+@pytest.mark.parametrize("kind", ["counts", "heterozygotes", "cases"])
+def test_a_pair_with_no_marginal_effect(run, stream, calls, kind):
+    codes = centred(calls[[100, 400]] == 1 if kind == "heterozygotes" else calls[[100, 400]])
+    values = 0.4 * standardised(codes[0] * codes[1]) + stream.standard_normal(N)
+    result = run(calls, 1 + (values > 0) if kind == "cases" else values)
+    assert result.loci.empty
+    assert result.pairs[["ID1", "ID2"]].isin(["v100", "v400"]).all(axis=1).tolist() == [True]
+    assert result.pairs["DF"].item() == (4 if kind == "heterozygotes" else 1)
+    if kind == "cases":
+        design = np.column_stack(
+            [np.ones(N), *codes, *(calls[[100, 400]] == 1), codes.prod(axis=0)]
+        )
+        fit = sm.Logit(1 * (values > 0), design).fit(disp=False)
+        row = result.pairs.iloc[0]
+        assert (row["BETA"], row["SE"]) == pytest.approx((fit.params[-1], fit.bse[-1]), rel=0.01)
+
+
+def test_a_search_too_dear_to_make_unasked(run, stream, calls, monkeypatch):
+    monkeypatch.setattr(representatives, "SECONDS_PER_PAIR", 1.0)
+    monkeypatch.setattr(representatives, "TRIAL_LENGTH", 20)
+    values = 0.8 * centred(calls[100]) * centred(calls[400]) + stream.standard_normal(N)
+    values -= np.linalg.lstsq(centred(calls[[100, 400]]).T, values)[0] @ calls[[100, 400]]
+    calls[99] = np.where(stream.random(N) < 0.97, calls[100], calls[99])  # represents v100
+    unasked = run(calls, values)
+    assert unasked.pairs.empty
+    assert "among the pairs of the 50 best variants. Other pairs" in pairs_sentence(
+        unasked.material
+    )
+    asked = run(calls, values, all_pairs=True)
+    assert asked.record["pair_search"]["representatives"] == 599
+    assert asked.pairs[["ID1", "ID2", "FOUND_BY"]].to_numpy().tolist() == [
+        ["v100", "v400", "all-pairs"]
+    ]
+    with pytest.raises(snpgrove.InputError, match="contradict"):
+        run(calls, values, all_pairs=True, pairs=False)
+
+
+def test_the_jobs_of_an_array_share_the_search(stream, calls, tmp_path, monkeypatch):
+    monkeypatch.setattr(all_pairs, "LONGEST_SIDE", 256)
+    values = 0.8 * centred(calls[100]) * centred(calls[400]) + stream.standard_normal(N)
+    options = {"bfile": genotypes(calls), "pheno": values, "structure": "none", "threads": 1}
+    options |= {"all_pairs": True, "out": tmp_path / "scan"}
+    for job in ({"prepare": True}, {"part": "1/2"}, {"part": "2/2"}):
+        snpgrove.run(**options, **job)
+    monkeypatch.setattr(all_pairs, "pack", None)  # no tile may be left to compute
+    (result,) = snpgrove.run(**options).values()
+    assert named(result.pairs) == {frozenset(["v100", "v400"])}
+
+
+@pytest.mark.parametrize("kind", ["counts", "log-normal", "ceiling"])
+def test_loci_that_add_on_the_log_scale_are_no_pair(run, stream, calls, kind):
+    means = np.exp(0.5 * calls[100] + 0.5 * calls[400] + 0.3 * stream.standard_normal(N))
+    values = {"counts": stream.poisson(3 * means), "log-normal": means, "ceiling": 50 - means}[kind]
+    assert ordinary_p(values, calls[100], calls[400]) < 1e-7
+    assert run(calls, values).pairs.empty
+
+
+def test_the_only_two_loci_are_a_pair_if_their_noise_is_even(run, stream, calls):
+    values = (1 + calls[100]) * (1 + calls[400]) + 2 * stream.standard_normal(N)
+    calls[100, np.flatnonzero((calls[100] == 2) & (calls[400] == 2))[4:]] = -1
+    (row,) = run(calls, values).pairs.to_dict("records")
+    assert row["N_22"] == 4
+    assert np.isnan(row["MEAN_22"])
 
 
 def test_tags_of_an_untyped_modifier_share_one_row(run, stream, calls):
@@ -188,13 +256,13 @@ def families(stream):
     return passed.sum(axis=(2, 3)).astype(np.int8), family
 
 
-@pytest.mark.parametrize("n_samples", [600, 1200], ids=["exact", "iterative"])
-def test_in_families_only_the_true_pair_holds(run, stream, families, n_samples):
-    calls, family = np.ascontiguousarray(families[0][:, :n_samples]), families[1][:n_samples]
+@pytest.mark.parametrize("step", [2, 1], ids=["exact", "iterative"])
+def test_in_families_only_the_true_pair_holds(run, stream, families, step):
+    calls, family = np.ascontiguousarray(families[0][:, ::step]), families[1][::step]
     codes = centred(calls)
     values = codes[150] * (2 + 2 * stream.standard_normal(40)[family])
     values += codes[550] * (1 + 1.5 * codes[850])
-    values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(n_samples)
+    values += stream.normal(0, 0.02, 1000) @ codes + stream.standard_normal(len(family))
     assert min(ordinary_p(values, calls[150], other) for other in calls[200:500]) < 1e-9
     result = run(calls, values, structure="mixed", pcs=0)
     assert named(result.pairs) == {frozenset(["v550", "v850"])}

@@ -1,5 +1,7 @@
 """The pairs that go to the exact test: a few for each two loci, at their best tags."""
 
+from itertools import compress
+
 import numpy as np
 
 from snpgrove.execution.runner import Runner
@@ -34,7 +36,7 @@ def propose_pairs(
             hits = find_modifiers(probes, np.sort(variants), thresholds[name], runner)
             pairs += _without_echoes(hits, partners)
     if screened is not None:
-        hits = _without_echoes(list(map(tuple, screened.pairs.tolist())), partners, after=pairs)
+        hits = _without_echoes(list(map(tuple, screened.pairs.tolist())), partners)
         shared = space, partners, scale
         pairs += runner.map(_refined, shared, hits, label="Refining pairs")
     ranks = {variant: rank for rank, variant in enumerate(space.shortlist.tolist())}
@@ -46,22 +48,18 @@ def propose_pairs(
     return list(dict.fromkeys(map(in_order, pairs)))
 
 
-def _without_echoes(
-    pairs: list[Pair], partners: Partners, after: list[Pair] | None = None
-) -> list[Pair]:
-    """The pairs are given best first. Those of `after` are not returned, but hide their echoes."""
-    earlier = after or []
+def _without_echoes(pairs: list[Pair], partners: Partners) -> list[Pair]:
+    """The pairs are given best first. One whose own partners are linked is dropped too."""
     if not pairs:
         return []
-    keys, places = np.unique([*earlier, *pairs], return_inverse=True)
-    is_linked, kept = _linked(keys, partners), list(range(len(earlier)))
-    for place, (first, second) in enumerate(places.reshape(-1, 2)):
-        one, other = places.reshape(-1, 2)[kept].T
+    keys, places = np.unique(pairs, return_inverse=True)
+    is_linked, is_kept = _linked(keys, partners), np.zeros(len(pairs), bool)
+    for number, (first, second) in enumerate(places):
+        one, other = places[is_kept].T
         straight = is_linked[first, one] & is_linked[second, other]
         is_echo = (straight | is_linked[first, other] & is_linked[second, one]).any()
-        if place >= len(earlier) and not (is_echo or is_linked[first, second]):
-            kept.append(place)
-    return [pairs[place - len(earlier)] for place in kept[len(earlier) :][:MOST_PROPOSED]]
+        is_kept[number] = not (is_echo or is_linked[first, second])
+    return list(compress(pairs, is_kept))[:MOST_PROPOSED]
 
 
 def _linked(keys: Indices, partners: Partners) -> Mask:
