@@ -7,6 +7,7 @@ from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
 MOST_STRATA, SAMPLES_PER_STRATUM = 40, 40
 MOST_NEIGHBOURHOODS, SAMPLES_PER_NEIGHBOURHOOD = 80, 8
 N_SCALES = 6
+REMOTENESS_SHARES = (0.5, 0.75, 0.875, 0.94)
 MOST_TRAINING_SAMPLES = 10_000
 ROUNDS = 10
 
@@ -23,7 +24,16 @@ def ancestry_partitions(axes: Floats) -> list[Indices]:
     """
     points, finest = axes * np.linalg.norm(axes, axis=0), len(axes) // SAMPLES_PER_NEIGHBOURHOOD
     counts = np.geomspace(2, max(min(finest, MOST_NEIGHBOURHOODS), 2), N_SCALES).astype(int)
-    return [_k_means(points, min(count, finest)) for count in np.unique(counts)]
+    clusters = [_k_means(points, min(count, finest)) for count in np.unique(counts)]
+    return clusters + [_by_remoteness(points, labels) for labels in clusters[1::2]]
+
+
+def _by_remoteness(points: Floats, labels: Indices) -> Indices:
+    """Classes of distance from the own cluster's centre, which gather the scattered admixed."""
+    centres = np.array([points[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+    distances = np.linalg.norm(points - centres[labels], axis=1)
+    classes = np.searchsorted(np.quantile(distances, REMOTENESS_SHARES), distances)
+    return np.unique(classes, return_inverse=True)[1]
 
 
 def _k_means(points: Floats, count: int) -> Indices:

@@ -16,8 +16,8 @@ SMALLEST_GROUP = 0.025
 LARGEST_CHROMOSOME = 0.35
 WINDOW = 0.1
 FLANK_BASES = 1_000_000
-# Ancestry correlates all windows alike. Linked ones exceed the least mean r² this many times.
-LINKED_EXCESS = 3.0
+# Ancestry correlates all windows alike. Linked ones have this many times the farthest's mean r².
+LINKED_EXCESS = 1.5
 MARKERS_PER_WINDOW = 32
 
 _Run = tuple[int, int, int]  # its first variant, and the span of variants that it leaves out
@@ -82,4 +82,7 @@ def _are_linked(cohort: Cohort, windows: list[Indices]) -> Mask:
     sizes = np.array([len(markers) for markers in picked])
     means = np.repeat(np.diag(1 / sizes), sizes, axis=1)
     squares = means @ (rows @ rows.T) ** 2 @ means.T
-    return squares > LINKED_EXCESS * max(squares.min(), 1 / rows.shape[1])
+    lags = np.abs(np.subtract.outer(*[np.arange(len(windows))] * 2))
+    by_lag = np.bincount(lags.ravel(), squares.ravel()) / np.bincount(lags.ravel())
+    baseline = max(squares[lags >= 0.75 * lags.max()].mean(), 1 / rows.shape[1])
+    return np.logical_and.accumulate(by_lag > LINKED_EXCESS * baseline)[lags]

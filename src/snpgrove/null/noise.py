@@ -8,6 +8,7 @@ from snpgrove.numerics.arrays import Floats, Indices
 
 # A group's variance is estimated as if it also held this much of a typical sample.
 PRIOR_SAMPLES = 0.25
+EVEN_SPREAD = 3.0  # the variance among groups at which a sample's own size counts as much as theirs
 STACKING_SWEEPS = 30
 RISK_CLASSES = 12
 POINTS_PER_TAIL = 16
@@ -75,11 +76,13 @@ def quantitative_noise(outcome: Floats, partitions: Indices, signal: Floats | No
 def _factors(
     outcome: Floats, signal: Floats | None, expected: Floats, partitions: Indices
 ) -> Floats:
-    """`signal` is what the tested group's own loci predict, which must not pass for local noise."""
+    """`signal` is what the tested group's own loci predict. As far as it is most of the outcome, it
+    counts as even noise. A small one may itself be made of the noisy samples' chance values.
+    """
     signal = np.zeros(len(outcome)) if signal is None else signal
-    rest = outcome - signal * (outcome @ signal) / max(signal @ signal, 1e-30)
-    share = (rest @ rest) / max(outcome @ outcome, 1e-30)
-    return 1 + share * (_local_factors(rest, expected, partitions) - 1)
+    fitted = signal * (outcome @ signal) / max(signal @ signal, 1e-30)
+    trust = ((fitted @ fitted) / max(outcome @ outcome, 1e-30)) ** 2
+    return 1 + (1 - trust) * (_local_factors(outcome - trust * fitted, expected, partitions) - 1)
 
 
 def _local_factors(outcome: Floats, expected: Floats, partitions: Indices) -> Floats:
@@ -94,7 +97,11 @@ def _local_factors(outcome: Floats, expected: Floats, partitions: Indices) -> Fl
     weights = _stacking_weights(np.array(foretold), sizes - typical)
     squares, expected = sizes**2 / max(np.mean(sizes**2), 1e-30), expected / expected.mean()
     local = np.array([_ratios(squares, expected, labels, own=True) for labels in partitions])
-    return 1 + weights @ (local - 1)
+    factors = 1 + weights @ (local - 1)
+    # The more the groups differ, the more so do their members, whom only their own sizes show.
+    spread = np.average((factors - 1) ** 2, weights=expected)
+    own = (squares + PRIOR_SAMPLES * factors * expected) / (expected + PRIOR_SAMPLES * expected)
+    return factors + spread / (spread + EVEN_SPREAD) * (own - factors)
 
 
 def _ratios(observed: Floats, expected: Floats, labels: Indices, *, own: bool) -> Floats:
