@@ -31,17 +31,17 @@ class Covariance(Protocol):
 
 
 def fit_covariance(
-    design: SampleDesign, residual: Floats, runner: Runner, *, with_axes: bool
+    design: SampleDesign, residuals: Floats, runner: Runner, *, with_axes: bool
 ) -> Components | None:
-    """The components of an adjusted residual, if the design has a mixed model."""
+    """From each group's adjusted residual, and last the genome's; None without a mixed model."""
     if not design.subspaces:
         return None
     genome = design.subspaces[GENOME]
     if design.is_exact:
-        measure = exact_measure(genome, residual, design.fixed.degrees_of_freedom)
+        measure = exact_measure(genome, residuals[GENOME], design.fixed.degrees_of_freedom)
     else:
-        measure = lanczos_measure(design.kinship, genome, residual, runner)
-    return fit_components(genome, residual, measure, with_axes=with_axes)
+        measure = lanczos_measure(design.kinship, genome, residuals[GENOME], runner)
+    return fit_components(genome, residuals, measure, with_axes=with_axes)
 
 
 def covariance_of(design: SampleDesign, components: Components | None) -> Covariance:
@@ -122,7 +122,7 @@ class IterativeCovariance:
             images += factors[:, None] * kinship.multiply(rows, runner, left_out)
         for image, row, group in zip(images, rows.astype(np.float32), groups, strict=True):
             space = self.design.subspaces[group]
-            along = space.axes @ (space.basis @ row) * self.components.axis_variances
+            along = space.axes @ (space.basis @ row) * self.components.axis_variances[group]
             image += (along @ space.axes).astype(np.float32) @ space.basis
         return images
 
@@ -140,7 +140,7 @@ class IterativeCovariance:
 def _within(design: SampleDesign, components: Components, group: int) -> Floats:
     """V − I, in the basis of the group's subspace."""
     space = design.subspaces[group]
-    along_axes = (space.axes.T * components.axis_variances) @ space.axes
+    along_axes = (space.axes.T * components.axis_variances[group]) @ space.axes
     return components.ratio * np.diag(space.values) + along_axes
 
 

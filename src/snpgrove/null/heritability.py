@@ -29,7 +29,7 @@ class Components:
 
     ratio: float
     share: float  # the kinship's, of the variance that the fixed effects and axes leave
-    axis_variances: Floats
+    axis_variances: Floats  # (groups + 1, axes)
     rest: float  # about x'V⁻¹x / x'x, for a variant's part beyond the axes
 
 
@@ -44,25 +44,31 @@ class Measure:
 
 
 def fit_components(
-    genome: Subspace, residual: Floats, measure: Measure, *, with_axes: bool
+    genome: Subspace, residuals: Floats, measure: Measure, *, with_axes: bool
 ) -> Components:
-    """Axes that the trait follows, as it would a batch or an environment, do not set the ratio."""
+    """From each group's adjusted residual, and last the genome's, which `measure` describes.
+
+    The genome's sets the ratio, except along axes that it follows as it would a batch. Each
+    group's sets its own axis variances, since dropping the group's terms can uncover ancestry.
+    """
     count = len(genome.axes)
-    values, squares = genome.values[:count], (genome.basis[:count] @ residual) ** 2
+    values, squares = genome.values[:count], (residuals @ genome.basis[:count].T) ** 2
     is_ordinary: Floats = np.ones(count)
-    multiples: Floats = np.ones(count)
+    multiples: Floats = np.ones(squares.shape)
     if with_axes:
         _, ratio, noise = _maximise(measure, genome.mean_value)
-        _, is_ordinary = axis_multiples(squares / (noise * (1 + ratio * values)), values)
+        _, is_ordinary = axis_multiples(squares[-1] / (noise * (1 + ratio * values)), values)
     whole = Measure(
         np.append(measure.values, values),
-        np.append(measure.squares, is_ordinary * squares),
+        np.append(measure.squares, is_ordinary * squares[-1]),
         np.append(measure.trace_values, values),
         np.append(measure.counts, is_ordinary),
     )
     share, ratio, noise = _maximise(whole, genome.mean_value)
     if with_axes:
-        multiples, _ = axis_multiples(squares / (noise * (1 + ratio * values)), values)
+        beyond = np.vecdot(residuals, residuals) - squares.sum(axis=1) + 1e-30
+        expected = np.outer(noise * beyond / beyond[-1], 1 + ratio * values)
+        multiples = np.array([axis_multiples(row, values)[0] for row in squares / expected])
     masses = measure.counts * measure.trace_values + 1e-30
     rest = float(np.average(1 / (1 + ratio * measure.trace_values), weights=masses))
     return Components(ratio, share, (multiples - 1) * (1 + ratio * values), rest)

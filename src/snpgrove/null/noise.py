@@ -79,9 +79,10 @@ def _factors(
     """`signal` is what the tested group's own loci predict. As far as it is most of the outcome, it
     counts as even noise. A small one may itself be made of the noisy samples' chance values.
     """
-    signal = np.zeros(len(outcome)) if signal is None else signal
-    fitted = signal * (outcome @ signal) / max(signal @ signal, 1e-30)
-    trust = ((fitted @ fitted) / max(outcome @ outcome, 1e-30)) ** 2
+    if signal is None:
+        return _local_factors(outcome, expected, partitions)
+    fitted = signal * (outcome @ signal) / (signal @ signal + 1e-30)
+    trust = float(fitted @ fitted / (outcome @ outcome + 1e-30)) ** 2
     return 1 + (1 - trust) * (_local_factors(outcome - trust * fitted, expected, partitions) - 1)
 
 

@@ -116,11 +116,11 @@ def fit_null_model(
     first, _ = mean.residual(np.zeros(design.n_samples), nothing)
     unit = float(design.fixed.whiten(first).std())
     background = fit_background(trait, design, first, pool, options, runner)
-    left, _ = mean.residual(background.predictions[GENOME], nothing)
+    groups = np.append(np.arange(len(design.groups)), GENOME)
+    left, _ = _residuals(mean, design, background.predictions, groups)
     # What the model is unsure of stays in, or its overfitting would hide part of the heritability.
     adjusted = design.fixed.whiten(left + background.uncertainty) / unit
     components = fit_covariance(design, adjusted, runner, with_axes=options.pcs == "auto")
-    groups = np.append(np.arange(len(design.groups)), GENOME)
     unsolved = Solution(groups, background.predictions, np.ones(len(groups)), None, 1.0)
     null = NullModel(trait, design, NullFit(mean, unit, background, components, unsolved))
     is_whole = design.is_exact or components is None
@@ -143,9 +143,9 @@ def _solve(
     """The probes are markers that measure the gain, in the same passes."""
     design, fit, count = null.design, null.fit, len(groups)
     extras = [design.extra_covariates(group) for group in groups]
-    residuals, risks = zip(*map(fit.mean.residual, predictions, extras), strict=True)
+    residuals, risks = _residuals(fit.mean, design, predictions, groups)
     markers = centred_codings(design.source.read(probes))[0]
-    rows = design.fixed.whiten(np.vstack([np.array(residuals) / fit.unit, markers]))
+    rows = design.fixed.whiten(np.vstack([residuals / fit.unit, markers]))
     owners = np.append(groups, design.groups.labels[probes])
     solved = null.covariance.solve(rows, owners, runner)
     forms = np.vecdot(rows, solved)
@@ -154,9 +154,17 @@ def _solve(
         groups=groups,
         outcomes=solved[:count].astype(np.float32),
         dispersions=np.maximum(forms[:count] / np.maximum(degrees, 1), LEAST_DISPERSION),
-        risks=None if risks[0] is None else np.array(risks, np.float32),
+        risks=risks,
         gain=_gain(null.covariance, markers, owners[count:], forms[count:]),
     )
+
+
+def _residuals(
+    mean: TraitMean, design: SampleDesign, predictions: Floats, groups: Indices
+) -> tuple[Floats, Floats | None]:
+    extras = map(design.extra_covariates, groups)
+    residuals, risks = zip(*map(mean.residual, predictions, extras), strict=True)
+    return np.array(residuals), None if risks[0] is None else np.array(risks, np.float32)
 
 
 def _rank(columns: Floats) -> int:
@@ -179,8 +187,9 @@ def _describe_kinship(null: NullModel) -> list[Choice]:
         f"out of the kinship, which explained {components.share:.0%} of the remaining "
         f"variance{capped}."
     )
-    values = null.design.subspaces[GENOME].values[: len(components.axis_variances)]
-    count = int(np.count_nonzero(components.axis_variances > 1 + components.ratio * values))
+    variances = components.axis_variances[GENOME]
+    values = null.design.subspaces[GENOME].values[: len(variances)]
+    count = int(np.count_nonzero(variances > 1 + components.ratio * values))
     axes = (
         f"The trait followed {count} of the kinship's {len(values)} leading axes further than "
         "relatedness explains, and these were given variances of their own."
