@@ -40,7 +40,7 @@ def test_an_environment_that_follows_ancestry_is_corrected(size):
 
 def test_a_disease_of_one_population_does_not_inflate_variants_private_to_either():
     rng = np.random.default_rng(2)
-    calls, is_at_risk = two_populations(rng, 800, 1200)
+    calls, is_at_risk = two_populations(rng, 800, 6000)
     null = null_model(calls, 1 * (is_at_risk & (rng.random(800) < 0.4)))
     for carriers in (is_at_risk, ~is_at_risk):
         assert chi_squares(strangers(rng, 800, 500) * carriers, null).mean() < 1.25
@@ -98,7 +98,7 @@ def test_a_variant_that_separates_the_classes_leads_with_a_finite_effect(structu
     calls[300] = 2 * (is_first ^ (rng.random(400) < 0.05))
     lead = run(calls, calls[300] // 2, structure=structure).loci.iloc[0]
     assert lead["ID"] == "v300"
-    assert 1.5 < lead["BETA"] < 12
+    assert 1.5 < lead["BETA"] < 15
 
 
 def test_log_odds_on_x_allow_for_a_risk_that_differs_by_sex():

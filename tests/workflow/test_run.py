@@ -90,7 +90,7 @@ def test_threads_and_companion_traits_do_not_change_a_result(cohort, tmp_path):
 def test_each_model_ranks_the_large_locus_first(cohort, options, binary):
     calls, values = cohort
     result = run(calls, (values > np.median(values)) * 1 if binary else values, **options)
-    assert best(result, 1) < {"v10", "v11"}
+    assert best(result, 1) in ({"v10"}, {"v11"})
     has_decoys = not {"preset", "maf_correction"} & set(options)
     assert result.variants["P_TREES"].notna().any() == has_decoys
 
@@ -191,13 +191,13 @@ def test_haploid_males_do_not_make_hits_when_sex_is_not_recorded(name):
     assert variants["P"][300:].min() > 1e-4
 
 
-def test_a_class_that_ancestry_explains_is_skipped_alone(caplog):
+def test_a_class_that_ancestry_explains_has_no_locus():
     rng = np.random.default_rng(6)
     calls = np.hstack([strangers(rng, 100, 400), strangers(rng, 200, 400)])
     labels = pd.DataFrame({"y": ["far"] * 100 + ["left", "right"] * 100})
     result = snpgrove.run(bfile=genotypes(calls), pheno=labels, trait_type="categorical")
-    assert set(result) == {"y", "y.left", "y.right"}
-    assert "explain all of trait y.far" in caplog.text
+    assert set(result) == {"y", "y.far", "y.left", "y.right"}
+    assert result["y.far"].loci.empty
 
 
 def test_a_small_scan_still_has_a_control_and_resolves_its_trees(cohort):

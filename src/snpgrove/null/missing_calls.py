@@ -33,7 +33,8 @@ class Filler:
         if space is not None:
             count = len(space.axes)
             rest = space.mean_value - space.values[:count].sum() / fixed.n_samples
-            shares = space.values / (space.values + max(rest, 0.05 * space.mean_value))
+            # Squared, since a variant may differ along a true axis far more than the average does.
+            shares = space.values**2 / (space.values**2 + max(rest, 0.05 * space.mean_value) ** 2)
             basis = fixed.without_fixed_effects(space.basis) * np.sqrt(shares)[:, None]
             rows = np.vstack([rows, basis], dtype=np.float32)
         return cls(rows, np.ascontiguousarray(rows.T), fixed.scaling.roots)

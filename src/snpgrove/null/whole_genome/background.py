@@ -114,18 +114,14 @@ def _touches(design: SampleDesign, variants: Indices, gram: Floats) -> Mask:
 
 
 def _handed_over(slopes: Slopes, gram: Floats, kept: Mask) -> Floats:
-    """What the kept slopes gain when the others are dropped.
+    """What the kept slopes gain when they are refitted without the others.
 
-    Left as they are, they would inflate a dropped variant's chi-square by 1 / (1 − R²), where R² is
-    its share that they explain. Refitted, they would deflate it as much. About halfway is right.
+    Left as they are, they would remember the dropped variants, and inflate their tests.
     """
     active, gains = kept & (slopes.chances > NEGLIGIBLE_CHANCE), np.zeros(len(kept))
     penalties = np.diag(gram)[active] * (1 / slopes.chances[active] - 1 + NEGLIGIBLE_CHANCE)
-    dropped = slopes.means * ~kept
-    freed = gram[active] @ dropped
-    refitted = np.linalg.solve(gram[np.ix_(active, active)] + np.diag(penalties), freed)
-    r_squared = min(freed @ refitted / (dropped @ gram @ dropped + 1e-30), 1)
-    gains[active] = refitted / (1 + np.sqrt(1 - r_squared))
+    freed = gram[active] @ (slopes.means * ~kept)
+    gains[active] = np.linalg.solve(gram[np.ix_(active, active)] + np.diag(penalties), freed)
     return gains
 
 
