@@ -16,6 +16,8 @@ HERITABILITIES = np.linspace(0, MOST_HERITABILITY, 96)
 # An axis's variance is what the kinship gives it or, at these odds for an axis of average size,
 # one of these multiples of that. Environments and batches follow the larger axes more often.
 CONFOUNDED_ODDS = 0.2
+# What only a group's own loci add to an axis is signal, and needs a variance only when it is large.
+UNCOVERED_ODDS = 0.001
 AXIS_MULTIPLES = 4.0 ** np.arange(12)
 PROBES = 11
 ENOUGH_SAMPLES = 6000
@@ -68,16 +70,19 @@ def fit_components(
     if with_axes:
         beyond = np.vecdot(residuals, residuals) - squares.sum(axis=1) + 1e-30
         expected = np.outer(noise * beyond / beyond[-1], 1 + ratio * values)
-        multiples = np.array([axis_multiples(row, values)[0] for row in squares / expected])
+        own = [axis_multiples(row, values, UNCOVERED_ODDS)[0] for row in squares / expected]
+        multiples = np.maximum(own, axis_multiples(squares[-1] / expected[-1], values)[0])
     masses = measure.counts * measure.trace_values + 1e-30
     rest = float(np.average(1 / (1 + ratio * measure.trace_values), weights=masses))
     return Components(ratio, share, (multiples - 1) * (1 + ratio * values), rest)
 
 
-def axis_multiples(chi_squares: Floats, values: Floats) -> tuple[Floats, Floats]:
+def axis_multiples(
+    chi_squares: Floats, values: Floats, mean_odds: float = CONFOUNDED_ODDS
+) -> tuple[Floats, Floats]:
     """Each axis's posterior variance over the expected, and its chance of having no excess."""
     fits = -(np.log(AXIS_MULTIPLES) + chi_squares[:, None] / AXIS_MULTIPLES) / 2
-    odds = CONFOUNDED_ODDS * len(values) * values / values.sum()
+    odds = mean_odds * len(values) * values / values.sum()
     # Each multiple is half as likely as the one before.
     fits[:, 1:] += np.log(odds[:, None] / np.sqrt(AXIS_MULTIPLES[1:]))
     chances = softmax(fits, axis=1) if len(fits) else fits

@@ -1,19 +1,21 @@
 """The whole-genome model as the background of the tests: its prediction without each group."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from snpgrove.cohort.filters import Thresholds
 from snpgrove.cohort.model import Trait
 from snpgrove.execution.runner import Runner
+from snpgrove.genotypes.centring import centred
 from snpgrove.null.choices import Choice
 from snpgrove.null.codings import centred_codings
+from snpgrove.null.covariance import covariance_of, fit_covariance
 from snpgrove.null.design import GENOME, SampleDesign
 from snpgrove.null.heritability import axis_multiples
 from snpgrove.null.missing_calls import Filler
 from snpgrove.null.whitening import Whitener
-from snpgrove.null.whole_genome.candidates import find_candidates
+from snpgrove.null.whole_genome.candidates import MOST_CELLS, find_candidates
 from snpgrove.null.whole_genome.genome_model import GenomeModel, Training, fit_genome_model
 from snpgrove.null.whole_genome.slopes import Slopes
 from snpgrove.numerics.arrays import Floats, Indices, Mask, evenly_spaced, random_stream
@@ -22,6 +24,7 @@ from snpgrove.options import Options
 FOLDS = 5
 FEWEST_SAMPLES = 50  # with fewer, no fold can judge a model
 MOST_SEARCHED = 300_000
+SAMPLED_MARKERS = 384
 # A variant this close to a candidate in another group may be that locus, misplaced on the map.
 MISPLACED_R_SQUARED = 0.5
 NEGLIGIBLE_CHANCE = 0.02
@@ -51,13 +54,13 @@ def fit_background(
         choices = [Choice("background", "none")]
         return Background(GenomeModel.empty(), zeros, zeros[0], zeros[0], None, choices)
     training = _gather(trait, design, residual, evenly_spaced(pool, MOST_SEARCHED), options, runner)
+    training = _given_loci(design, training, residual)
     model = fit_genome_model(training, runner, with_trees=options.background == "auto")
     inputs = model.inputs(training.codings, training.covariates)
     rows = training.whitener.apply(training.codings[0].copy())
     gram = (rows @ rows.T).astype(np.float64)
     kept = np.vstack([~_touches(design, model.variants, gram).T, np.ones(len(gram), bool)])
     handed_over = np.array([_handed_over(model.slopes, gram, own) for own in kept], np.float32)
-    signs = random_stream(0, "slope errors").choice([-1, 1], len(model.variants))
     explained = _explained(trait, design, residual, model)
     return Background(
         model=model,
@@ -65,7 +68,7 @@ def fit_background(
             np.float32
         ),
         main_effects=model.predict(inputs, kept[-1:], interactions=False)[0],
-        uncertainty=(signs * np.sqrt(model.slopes.variances)) @ training.codings[0],
+        uncertainty=_errors(model.slopes) @ training.codings[0],
         explained=explained,
         choices=[_describe(model, explained, options.background)],
     )
@@ -83,20 +86,46 @@ def _gather(
     folds = random_stream(0, "folds").permutation(design.n_samples) % FOLDS
     masks = folds != np.arange(FOLDS + 1)[:, None]
     whitener = _ancestry_whitener(design, residual)
-    outcomes = np.array([whitener.as_trained(whitener.whiten(residual), mask) for mask in masks])
+    outcomes = _fold_outcomes(whitener, residual, masks)
     source, thresholds = design.source, Thresholds(options.maf, options.geno)
     candidates = find_candidates(source, whitener, masks * outcomes, pool, thresholds, runner)
-    block = design.source.read(candidates.variants)
+    block = source.read(candidates.variants)
     filler = Filler.of(design.fixed, design.subspaces[GENOME] if design.subspaces else None)
     codings = filler.fill(centred_codings(block), block)
-    return Training(candidates, codings, trait.covariates, outcomes, whitener, masks)
+    sampled = evenly_spaced(design.markers, min(SAMPLED_MARKERS, MOST_CELLS // design.n_samples))
+    markers = centred(source.read(sampled))
+    return Training(candidates, codings, markers, trait.covariates, outcomes, whitener, masks)
+
+
+def _fold_outcomes(whitener: Whitener, residual: Floats, masks: Mask) -> Floats:
+    return np.array([whitener.as_trained(whitener.whiten(residual), mask) for mask in masks])
+
+
+def _given_loci(design: SampleDesign, training: Training, residual: Floats) -> Training:
+    """With the structure estimated again, since at first large loci pass for part of it."""
+    slopes = fit_genome_model(training, Runner(), with_trees=False).slopes
+    left = residual + (_errors(slopes) - slopes.means) @ training.codings[0]
+    whitener = _ancestry_whitener(design, left) if slopes.means.any() else training.whitener
+    outcomes = _fold_outcomes(whitener, residual, training.masks)
+    return replace(training, whitener=whitener, outcomes=outcomes)
+
+
+def _errors(slopes: Slopes) -> Floats:
+    """As large as the slopes' posterior errors, with random signs."""
+    signs = random_stream(0, "slope errors").choice([-1, 1], len(slopes.means))
+    return signs * np.sqrt(slopes.variances)
 
 
 def _ancestry_whitener(design: SampleDesign, residual: Floats) -> Whitener:
-    """Flattens the trait to the level of its noise along each of the kinship's axes."""
-    if not design.subspaces:
-        return design.fixed
-    genome, adjusted = design.subspaces[GENOME], design.fixed.whiten(residual)
+    """Takes away what ancestry and relatives explain, so that no term can stand in for them.
+
+    In a large cohort it only flattens the trait to its noise along each of the kinship's axes.
+    """
+    adjusted = design.fixed.whiten(residual)
+    if design.is_exact or not design.subspaces:
+        components = fit_covariance(design, adjusted[None], Runner(), with_axes=True)
+        return covariance_of(design, components).whitener(GENOME)
+    genome = design.subspaces[GENOME]
     axes = genome.basis[: len(genome.axes)]
     squares = (axes @ adjusted) ** 2
     noise = (adjusted @ adjusted - squares.sum()) / (design.fixed.degrees_of_freedom - len(axes))

@@ -9,7 +9,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.null.whitening import Whitener
 from snpgrove.null.whole_genome.candidates import Candidates
 from snpgrove.null.whole_genome.nonlinear import ALONE, Ensemble, fit_ensemble
-from snpgrove.null.whole_genome.slopes import Moments, Slopes, slope_path
+from snpgrove.null.whole_genome.slopes import Moments, Polygenes, Slopes, slope_path
 from snpgrove.numerics.arrays import Floats, Indices, Mask
 
 # Products are formed among this many of the strongest variants, and of the covariates.
@@ -70,6 +70,7 @@ class Training:
 
     candidates: Candidates
     codings: Floats  # (2, candidates, samples), centred
+    markers: Floats  # some others' centred allele counts, as a sample of the genome
     covariates: Floats  # (samples, columns), standardised
     outcomes: Floats  # (fits, samples): the whitened trait, as each fit adjusts it
     whitener: Whitener  # takes away ancestry, so that it cannot enter the model
@@ -101,12 +102,14 @@ def fit_genome_model(training: Training, runner: Runner, *, with_trees: bool) ->
 def _fit_slopes(rows: Floats, training: Training) -> tuple[list[Slopes], float]:
     """Each fit under the prior that predicts best, and what that explains in held-out samples."""
     candidates, paths, explained = training.candidates, [], []
+    markers = training.whitener.apply(training.markers.copy())
     for mask, outcome, allowed in zip(
         training.masks, training.outcomes, candidates.chosen[0], strict=True
     ):
         own = training.whitener.as_trained(rows[allowed], mask)
         fitted, held = (Moments.of(own.compress(m, axis=1), outcome[m]) for m in (mask, ~mask))
-        path = slope_path(fitted, candidates.n_searched)
+        polygenes = Polygenes.of(markers * mask, own, outcome.astype(np.float32))
+        path = slope_path(fitted, candidates.n_searched, polygenes)
         explained.append([held.explained(fit.means) for fit in path])
         paths.append([fit.scattered(allowed) for fit in path])
     totals = np.sum(explained, axis=0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from snpgrove.linkage.correlation import inverse_lengths
 from snpgrove.numerics.arrays import Floats, Mask
 from snpgrove.numerics.jit import kernel
 
@@ -53,22 +54,47 @@ class Moments:
         return float(slopes @ (2 * self.products - self.gram @ slopes))
 
 
-def slope_path(moments: Moments, n_searched: int) -> list[Slopes]:
-    """No slopes, then a fit for each of EXPECTED_LOCI. Columns have about the same length."""
+@dataclass(frozen=True)
+class Polygenes:
+    """Markers from all over the genome, which show how far small effects spread every score."""
+
+    cross: Floats  # (markers, columns): products with the columns, at length 1 for each marker
+    products: Floats  # likewise with the outcome
+
+    @classmethod
+    def of(cls, markers: Floats, rows: Floats, outcome: Floats) -> "Polygenes":
+        factors = inverse_lengths(markers)
+        return cls(markers @ rows.T * factors[:, None], markers @ outcome * factors)
+
+    def inflation(self, moments: Moments, slopes: Floats) -> float:
+        """Their mean chi-square given the slopes, and at least 1."""
+        noise = max(moments.squares - moments.explained(slopes), 1e-6 * moments.squares)
+        squares = np.sum((self.products - self.cross @ slopes) ** 2) / max(len(self.products), 1)
+        return max(float(squares * moments.count / noise), 1.0)
+
+
+def slope_path(
+    moments: Moments, n_searched: int, polygenes: Polygenes | None = None
+) -> list[Slopes]:
+    """No slopes, then a fit for each of EXPECTED_LOCI. Columns have about the same length.
+
+    With `polygenes`, a slope must stand out from the small effects, which a kinship models better.
+    """
     gains = moments.products**2 / np.maximum(np.diag(moments.gram), 1e-6)
     order = np.argsort(-gains, kind="stable")
     gram, products = moments.gram[np.ix_(order, order)], moments.products[order]
     posterior, path = np.zeros((3, len(order))), [Slopes.zeros(len(order))]
     for expected in EXPECTED_LOCI:
         log_odds = math.log(expected / max(n_searched, expected))
-        _ascend(gram, products, moments.squares, moments.count, log_odds, posterior)
+        inflation = polygenes.inflation(moments, path[-1].means) if polygenes else 1.0
+        _ascend(gram, products, moments.squares, moments.count / inflation, log_odds, posterior)
         path.append(Slopes(*posterior[:, np.argsort(order)]))
     return path
 
 
 @kernel
 def _ascend(
-    gram: Floats, products: Floats, squares: float, count: int, log_odds: float, posterior: Floats
+    gram: Floats, products: Floats, squares: float, count: float, log_odds: float, posterior: Floats
 ) -> None:
     """Coordinate ascent from the given posterior, which also estimates both variances."""
     means, variances, chances = posterior[0], posterior[1], posterior[2]
@@ -80,7 +106,6 @@ def _ascend(
         noise, slab, loci, change = squares, 0.0, 1.0, 0.0
         for column in range(len(left)):
             noise -= means[column] * (products[column] + left[column])
-            noise += gram[column, column] * variances[column]
             slab += means[column] ** 2 + variances[column]
             loci += chances[column]
         noise = max(noise, 1e-6 * squares) / count
