@@ -108,6 +108,16 @@ def test_folds_by_family_remove_what_relatives_share_and_copies_stay_together():
     assert list(own.predictions["FOLD"][[0, 8, 16, 238, 239]]) == ["p0", "p1", "p2", "p2", "p0"]
 
 
+def test_candidates_keep_their_covariates_when_the_panel_has_copies():
+    rng = np.random.default_rng(11)
+    calls, age = strangers(rng, 70, 200), rng.uniform(20, 70, 70)
+    calls[:, 1] = calls[:, 0]
+    values = np.where(np.arange(70) < 60, age + rng.standard_normal(70), np.nan)
+    fit = train(calls, values, {"age": age}, covar_name="age", folds=2)
+    assert fit.model.n_samples == 59
+    assert np.allclose(fit.predictions["PREDICTION"][60:], age[60:], atol=2)
+
+
 def test_probabilities_are_calibrated_in_untouched_samples():
     rng = np.random.default_rng(5)
     calls, age = strangers(rng, 4000, 120, least=0.3), rng.standard_normal(4000)

@@ -12,6 +12,7 @@ import pandas as pd
 from snpgrove.cohort.covariates import (
     REDUNDANT,
     Design,
+    Term,
     covariate_design,
     predictor_design,
 )
@@ -137,8 +138,7 @@ class _Builder:
             predictors=frame.predictors.matrix,
             predictor_names=frame.predictors.names,
             dropped_samples=frame.dropped,
-            # A variant's product with its own neighbours would pass for an interaction.
-            terms=[t for t in (*by_line.covariates, *by_line.predictors) if not t.is_variant],
+            terms=self._terms(by_line),
             weights=weights,
             factors=factors,
             repeats=_repeats(outcome, by_line),
@@ -152,6 +152,19 @@ class _Builder:
             return as_measured(measured, rows)
         binary = outcome.case_label is not None
         return line_values(measured.take(rows), len(self.samples), binary=binary)
+
+    def _terms(self, by_line: LineValues) -> list[Term]:
+        """A line with no usable measurement keeps its values as read, for its prediction."""
+        # A variant's product with its own neighbours would pass for an interaction.
+        terms = [t for t in (*by_line.covariates, *by_line.predictors) if not t.is_variant]
+        if len(self.lines) == len(self.samples):
+            return terms
+        read = {term.name: term for term in (*self.found.covariates, *self.found.predictors)}
+        for term in terms:
+            rows = np.flatnonzero(term.missing[self.lines] & ~read[term.name].missing)
+            lines, firsts = np.unique(self.lines[rows], return_index=True)
+            term.values[lines] = read[term.name].values[rows[firsts]]
+        return terms
 
     def _frame(self, outcome: Outcome, by_line: LineValues, faults: Indices) -> _Frame:
         present = np.flatnonzero(faults == USABLE)
