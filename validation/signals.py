@@ -277,7 +277,7 @@ def _single_rows(stage, count):
             signals = stage.signals(null, numbers[kept], measures.take(kept))
             for variant in causal:
                 own = stage.beside(signals, variant)
-                ends = stage.positions[own[0].interval] if own else [np.nan] * 2
+                ends = own[0].bounds if own else [np.nan] * 2
                 rows.append((design, len(own), stage.positions[variant], *ends))
     if stage.step > 1:
         loci = [pair for _, causal, alone in plans for pair in zip(causal, alone, strict=True)]

@@ -36,7 +36,7 @@ def test_a_large_untyped_locus_gets_one_row_whose_interval_holds_it():
     calls = intercross(rng, 1000, crossover=0.04)
     found = signals_of(calls, replicates(rng, 2.0 * calls[30], 10), exclude=["v30"], **PLAIN)
     assert [len(signals) for signals in found] == [1] * 10
-    assert all(signal.interval[0] < 30 < signal.interval[1] for (signal,) in found)
+    assert all(signal.bounds[0] <= 31e6 <= signal.bounds[1] for (signal,) in found)
 
 
 def test_a_signal_that_another_masks_is_found():
@@ -70,6 +70,15 @@ def test_one_variant_that_tags_two_causal_ones_gives_way_to_them():
     assert leads(signals) == [20, 22]
 
 
+def test_a_twin_that_is_missing_where_a_locus_acts_gets_no_row():
+    rng = np.random.default_rng(10)
+    calls, is_active = strangers(rng, 1500, 400, least=0.4), np.arange(1500) < 250
+    calls[21] = np.where(is_active, -1, calls[20])
+    values = replicates(rng, 3.0 * is_active * (calls[20] - calls[20].mean()), 1)
+    (signals,) = signals_of(calls, values, **PLAIN)
+    assert leads(signals) == [20]
+
+
 def test_two_alleles_explain_the_haplotypes_of_two_tags_but_not_of_two_causes():
     haplotypes = np.repeat([[0, 1, 1, 0], [0, 0, 1, 1]], 25, axis=1)
     assert two_allele_share(2 * haplotypes[:, :75], np.array([1.0, -1.0])) == pytest.approx(1)
@@ -98,7 +107,7 @@ def test_a_locus_that_separates_cases_from_controls_gets_one_row(n_samples):
     calls = intercross(np.random.default_rng(6), n_samples)
     for hidden in (None, ["v20"]):
         (signals,) = signals_of(calls, 1 * (calls[20] == 2), exclude=hidden)
-        assert [signal.interval[0] <= 20 <= signal.interval[1] for signal in signals] == [True]
+        assert [signal.bounds[0] <= 21e6 <= signal.bounds[1] for signal in signals] == [True]
 
 
 def test_two_loci_that_add_in_log_odds_give_no_third_at_their_haplotype():

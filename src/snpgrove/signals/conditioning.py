@@ -1,7 +1,7 @@
 """The scan's own tests, with some variants held fixed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy.special import expit, logit
 from snpgrove.association.scores import Scores, score_block
 from snpgrove.association.single_variant import single_variant_tests
 from snpgrove.null.local_model import LocalModel
+from snpgrove.null.missing_calls import Filler
 from snpgrove.null.noise import Noise, binary_noise, quantitative_noise
 from snpgrove.null.null_model import LEAST_DISPERSION, NullModel
 from snpgrove.numerics.arrays import Array, Floats, Indices
@@ -91,6 +92,7 @@ class Conditioner:
         outcome -= basis @ outcome @ basis
         explained = float(self.outcome @ self.outcome - outcome @ outcome)
         changes: dict[str, Any] = {
+            "filler": _informed(model.filler, columns),
             "outcome": outcome.astype(np.float32),
             "dispersion": self.dispersion(explained, len(basis)),
             "noise": self._noise(outcome, basis, block, None if risks is None else risks[1]),
@@ -115,3 +117,14 @@ class Conditioner:
         if risks is None:
             return quantitative_noise(sizes, partitions)
         return binary_noise(sizes, risks, partitions)
+
+
+def _informed(filler: Filler, columns: Floats) -> Filler:
+    """Missing calls follow the held variants too, or their pattern would pass for a signal."""
+    scaled = columns.astype(np.float64) * filler.roots
+    beyond = scaled - scaled @ filler.columns @ filler.rows
+    values, vectors = np.linalg.eigh(beyond @ scaled.T)
+    kept = values > 1e-6 * abs(values[-1])
+    added = (vectors[:, kept] / np.sqrt(values[kept])).T @ beyond
+    rows = np.vstack([filler.rows, added], dtype=np.float32)
+    return replace(filler, rows=rows, columns=np.ascontiguousarray(rows.T))

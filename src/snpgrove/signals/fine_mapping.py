@@ -45,7 +45,8 @@ class Signal:
     candidates: Indices
     chances: Floats  # that each candidate carries it
     credible_set: Indices
-    interval: Indices  # the first and the last variant
+    bounds: Indices  # the positions between which it lies
+    interval: Indices  # the first and the last variant within them
     hits: Indices  # the significant variants that it accounts for best
 
 
@@ -107,7 +108,7 @@ def _map_one(shared: tuple[NullModel, LocusMap, float], task: _MappingTask) -> l
     listed = leads + _near_misses(search, leads, tags, locus_map)
     owners = _owners(search, listed)
     signals = [
-        _describe(search, lead, without(leads, place), owners == place, tags)
+        _describe(search, lead, without(leads, place), owners == place, tags, locus_map)
         for place, lead in enumerate(listed)
     ]
     # The flanks belong to other groups, whose own models judge what lies wholly in them.
@@ -139,7 +140,12 @@ def _owners(search: Stepwise, leads: list[Lead]) -> Indices:
 
 
 def _describe(
-    search: Stepwise, lead: Lead, others: list[Lead], owned: Mask, tags: list[int]
+    search: Stepwise,
+    lead: Lead,
+    others: list[Lead],
+    owned: Mask,
+    tags: list[int],
+    locus_map: LocusMap,
 ) -> Signal:
     hood, conditioner = search.hood, search.hood.conditioner
     row, variant = int(hood.rows([lead.variant])[0]), np.array([lead.variant])
@@ -148,7 +154,11 @@ def _describe(
     members = credible_set(chances, row)
     share = 1 - remainder.dispersion_after(remainder.gains[row]) / remainder.dispersion
     own_tags = hood.rows(tags)[owned[hood.rows(tags)]]
-    ends = np.concatenate([credible_interval(hood, chances, row, share), members, own_tags])
+    # A neighbourhood may run over several small contigs.
+    is_beside = locus_map.chromosomes[hood.variants] == locus_map.chromosomes[lead.variant]
+    positions = np.where(is_beside, locus_map.positions[hood.variants], np.nan)
+    ends = credible_interval(hood, positions, chances, row, share)
+    bounds = np.nanquantile([*ends, *positions[members], *positions[own_tags]], [0, 1])
     scores = conditioner.scores(variant, others)
     tests = single_variant_tests(scores, textbook=False) | screen(scores)
     log_p = float(search.log_p[row])
@@ -173,8 +183,9 @@ def _describe(
         candidates=hood.variants[chances > 0],
         chances=chances[chances > 0],
         credible_set=hood.variants[members],
-        interval=hood.variants[[ends.min(), ends.max()]],
-        hits=hood.variants[owned & (search.log_p < search.level)],
+        bounds=bounds.astype(np.int64),
+        interval=hood.variants[(bounds[0] <= positions) & (positions <= bounds[1])][[0, -1]],
+        hits=hood.variants[owned & is_beside & (search.log_p < search.level)],
     )
 
 

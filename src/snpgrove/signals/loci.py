@@ -70,18 +70,15 @@ def loci_table(
 
 
 def _extents(cohort: Cohort, signals: list[Signal]) -> pd.DataFrame:
-    """A neighbourhood may run over several small contigs, but a span stays on its lead's."""
-    positions, chromosomes = cohort.variants["POS"].to_numpy(), cohort.chromosomes
+    """Neighbourhoods may overlap, and then a hit counts for the stronger signal."""
+    positions = cohort.variants["POS"].to_numpy()
     is_free, rows = np.ones(len(positions), bool), {}
     is_free[[signal.lead.variant for signal in signals]] = False
     for signal in signals:
-        lead, chromosome = signal.lead.variant, chromosomes[signal.lead.variant]
-        hits = signal.hits[is_free[signal.hits] & (chromosomes[signal.hits] == chromosome)]
+        lead, hits = signal.lead.variant, signal.hits[is_free[signal.hits]]
         is_free[hits] = False
         span = positions[np.append(hits, lead)]
-        first, stop = (np.searchsorted(chromosomes, chromosome, side) for side in ("left", "right"))
-        interval = positions[np.clip(signal.interval, first, stop - 1)]
-        rows[lead] = span.min(), span.max(), len(span), len(signal.credible_set), *interval
+        rows[lead] = span.min(), span.max(), len(span), len(signal.credible_set), *signal.bounds
     names = ["START", "END", "N_VARIANTS", "CS_SIZE", "CS_START", "CS_END"]
     return pd.DataFrame(list(rows.values()), list(rows), names, np.int64)
 

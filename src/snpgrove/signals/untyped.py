@@ -26,6 +26,7 @@ TYPED_CHANCE = 0.25  # the prior that the causal variant was genotyped
 # Both were set by simulation on real LD, so that under 5% of untyped loci keep a second row.
 ONE_SIGNAL_CHANCE = 7e-4
 MISFIT_SCALE = 0.03
+LEAK_ERROR = 0.12  # the share by which a second tag's z may differ from any stand-in's
 LUCK = 1.0  # standard deviations that the best of several second tags owes to noise
 
 
@@ -57,7 +58,8 @@ class StandIns:
         gains = (self.links - _at(self.links, self.best) * between) ** 2 / left
         gains *= self.is_typed & (2 * np.abs(self.others - self.tags[:, None]) >= distance)
         expected = np.sqrt(first * gains.max(axis=1) / (self.r_squared + 1e-12))
-        return float(self.chances @ ndtr(expected + LUCK - np.sqrt(second)))
+        errors = np.hypot(1, LEAK_ERROR * expected)
+        return float(self.chances @ ndtr((expected + LUCK - np.sqrt(second)) / errors))
 
 
 def _at(table: Floats, columns: Indices) -> Floats:
@@ -68,16 +70,23 @@ def _near(hood: Neighbourhood, row: int, count: int) -> Indices:
     return np.arange(max(row - count, 0), min(row + count + 1, len(hood.variants)))
 
 
-def credible_interval(hood: Neighbourhood, chances: Floats, row: int, share: float) -> Indices:
-    """The first and last row between which the causal variant lies, genotyped or not."""
+def credible_interval(
+    hood: Neighbourhood, positions: Floats, chances: Floats, row: int, share: float
+) -> Floats:
+    """The positions between which the causal variant lies, genotyped or not.
+
+    Each row has its chance of being the best tag, and a position that is NaN off the lead's contig.
+    """
     stand_ins = StandIns(hood, row, share, row)
-    offsets = np.append(stand_ins.rows - stand_ins.tags, 0)
-    weights = np.append(stand_ins.chances, 1 - stand_ins.chances.sum())
-    reach = np.abs(offsets).max()
-    kernel = np.bincount(offsets + reach, weights, 2 * reach + 1)
-    totals = np.cumsum(np.convolve(chances, kernel + kernel[::-1])) / 2
-    ends = np.searchsorted(totals, [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]) - reach
-    return np.clip(ends, 0, len(chances) - 1)
+    offsets = np.nan_to_num(positions[stand_ins.rows] - positions[stand_ins.tags])
+    offsets = np.concatenate([offsets, -offsets, [0]])
+    weights = np.append(np.tile(stand_ins.chances / 2, 2), 1 - stand_ins.chances.sum())
+    rows = np.flatnonzero((chances > 1e-4 * chances.max()) & ~np.isnan(positions))
+    rows = np.union1d(rows, [row])
+    places, masses = np.add.outer(positions[rows], offsets), np.outer(chances[rows], weights)
+    tails = [(1 - COVERAGE) / 2, (1 + COVERAGE) / 2]
+    ends = np.quantile(places.ravel(), tails, weights=masses.ravel(), method="inverted_cdf")
+    return np.clip(ends, np.nanmin(positions), np.nanmax(positions))
 
 
 def without_second_tags(search: Stepwise, leads: list[Lead]) -> tuple[list[Lead], list[int]]:
