@@ -80,7 +80,7 @@ class Conditioner:
 
     def _holding(self, held: Sequence[Lead]) -> LocalModel:
         if not held:
-            return self.model
+            return replace(self.model, outcome=self.outcome)
         model, outcome = self.model, self.outcome.astype(np.float64)
         block = model.source.read(np.array([lead.variant for lead in held]))
         columns = model.filled(block)[lead_columns(held)]

@@ -49,7 +49,7 @@ def causal_chances(hood: Neighbourhood, lead: Lead, others: list[Lead], among: M
     """Each row's chance of carrying the signal, alone or beside a second that was not found."""
     row, remainder = int(hood.rows([lead.variant])[0]), hood.given(others)
     factors = log_bayes_factors(remainder, among)
-    # A variant that fits better than the lead failed the calibrated test, so it gains nothing.
+    # A variant that fits better than the lead, yet has a worse P, owes that to noisy samples.
     factors = np.minimum(factors, factors[row])
     dispersion = remainder.dispersion_after(remainder.gains[row])
     width = max(remainder.parts[row] @ remainder.parts[row] / dispersion, 1)

@@ -126,16 +126,17 @@ class Stepwise:
     def _best(
         self, held: list[Lead], remainder: Remainder, among: Mask, *known: Lead
     ) -> tuple[Lead, float]:
-        """The likeliest variant that is significant given `held`, or else the nearest miss."""
+        """The proposed variant with the least calibrated P given `held`."""
         factors = log_bayes_factors(remainder, among)
         promise = among * (remainder.gains * self.trust if held else -self.log_p)
         proposed = [np.argsort(-values, kind="stable")[:SHORTLIST] for values in (factors, promise)]
         rows = np.unique(np.concatenate(proposed))
         rows = np.union1d(rows[among[rows]], self.hood.rows([lead.variant for lead in known]))
-        conditioner = self.hood.conditioner
-        log_p = conditioner.log_p(self.hood.variants[rows], held) if held else self.log_p[rows]
-        passing = np.flatnonzero(log_p < self.level)
-        best = passing[factors[rows[passing]].argmax()] if len(passing) else log_p.argmin()
+        # Alone, a variant is as significant as the scan says, though the exact outcome ranks it.
+        is_open = bool(held) or self.log_p[rows].min() < self.level
+        ranking = self.hood.conditioner.log_p(self.hood.variants[rows], held) if is_open else 0
+        log_p = np.asarray(ranking) if held else self.log_p[rows]
+        best = np.where(log_p < self.level, ranking, log_p - self.level).argmin()
         return self.hood.lead(rows[best], remainder), float(log_p[best])
 
     def _log_p(self, leads: list[Lead], place: int) -> Floats:
