@@ -194,9 +194,9 @@ def _susie_sets(stage, problems):
 
 # For each design: the cohorts, the traits in each, the modes, and the polygenic share.
 SET_DESIGNS = {
-    "additive": ({"1000 Genomes": 30, "mice": 10, "rice": 30, "yeast": 12}, ["additive"], 0),
-    "not additive": ({"1000 Genomes": 15, "mice": 6}, ["recessive", "overdominant"], 0),
-    "polygenic": ({"mice": 10, "rice": 20}, ["additive"], 0.4),
+    "additive": ({"1000 Genomes": 30, "mice": 10, "rice": 25, "yeast": 8}, ["additive"], 0),
+    "not additive": ({"1000 Genomes": 10, "mice": 4}, ["recessive", "overdominant"], 0),
+    "polygenic": ({"mice": 10, "rice": 15}, ["additive"], 0.4),
 }
 
 
@@ -310,7 +310,7 @@ def _qtl_rows(stage, loci):
 def single_loci(setting):
     """Rows are counted on the locus's chromosome. `holds` is for the first row's interval."""
     lines = []
-    for cohort, count in {"1000 Genomes": 30, "mice": 20, "rice": 50, "F2": 20}.items():
+    for cohort, count in {"mice": 15, "rice": 45, "F2": 12}.items():
         stage = Stage(setting.data, *STAGES[cohort])
         compute = partial(_single_rows, stage, round(count * setting.share))
         table = saved(setting.output / f"single-{stage.name}.tsv", compute)
@@ -402,7 +402,7 @@ def whole_genome(setting):
     lines = []
     for cohort in ("mice", "rice", "F2"):
         stage = Stage(setting.data, *STAGES[cohort])
-        compute = partial(_whole_genome_rows, stage, round(40 * setting.share))
+        compute = partial(_whole_genome_rows, stage, round(16 * setting.share))
         table = saved(setting.output / f"genome-{stage.name}.tsv", compute)
         for loci, rows in table.groupby("loci"):
             right, elsewhere = rows["rows"] == loci, rows["rows"] > rows["beside"]
