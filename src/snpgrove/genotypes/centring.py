@@ -19,8 +19,12 @@ def allele_counts(block: Array) -> tuple[Floats, Indices]:
 def centred(block: Array) -> Floats:
     """The block as float32, less each variant's mean; a missing value becomes 0."""
     totals, observed = allele_counts(block)
+    return less_means(block, (totals / np.maximum(observed, 1)).astype(np.float32))
+
+
+def less_means(block: Array, means: Floats) -> Floats:
     result = np.empty(block.shape, np.float32)
-    _subtract(block, (totals / np.maximum(observed, 1)).astype(np.float32), result)
+    _subtract(block, means, result)
     return result
 
 

@@ -31,13 +31,11 @@ FEWEST_DEGREES_OF_FREEDOM = 3
 @dataclass(frozen=True)
 class SampleDesign:
     key: str
-    source: GenotypeSource  # over the traits' samples
     covariates: Floats  # (samples, columns): the fixed effects, less the intercept
-    fixed: Whitener  # for those
+    kinship: Kinship  # adjusted for those
     adjustment: Adjustment  # for those and every ancestry axis, by which LD is measured
     sexes: Floats  # (samples, columns): more fixed effects, for the sex-linked groups
     groups: Groups
-    markers: Indices
     strata: Indices  # of like ancestry and sex, within which decoys are shuffled
     partitions: Indices  # (partitions, samples): labels among which the noise may differ
     choices: list[Choice]
@@ -49,8 +47,17 @@ class SampleDesign:
         return self.source.n_samples
 
     @property
-    def kinship(self) -> Kinship:
-        return Kinship(self.source, self.fixed, self.markers)
+    def source(self) -> GenotypeSource:
+        """Over the traits' samples."""
+        return self.kinship.source
+
+    @property
+    def fixed(self) -> Whitener:
+        return self.kinship.fixed
+
+    @property
+    def markers(self) -> Indices:
+        return self.kinship.markers
 
     @property
     def left_out(self) -> Indices:
@@ -85,6 +92,7 @@ def build_design(
     design = _fixed_design(cohort, trait, ancestry, markers, options)
     if not markers.correction.is_mixed:
         return design
+    design = replace(design, kinship=design.kinship.holding())
     find = partial(_kinship_structure, design, runner)
     subspaces, relatives = runner.stage(f"kinship-{design.key}", find)
     return replace(design, subspaces=subspaces, relatives=relatives)
@@ -106,19 +114,18 @@ def _fixed_design(
         inbreeding = markers.inbreeding(samples, adjustment)
     covariates = np.hstack([fixed_covariates(trait, ancestry, markers), inbreeding])
     scaling = Scaling(np.sqrt(trait.weights, dtype=np.float32), trait.factors)
+    fixed = Whitener.for_fixed_effects(covariates, scaling)
     axes = ancestry.axes[samples] * ancestry.lengths * correction.has_genome
     # Genotypes on X vary more in the sex that has one copy, so it matters whether its trait does.
     sex = cohort.is_single[samples].astype(np.int64)
     strata = np.unique(2 * ancestry_strata(axes) + sex, return_inverse=True)[1]
     return SampleDesign(
         key=design_key(trait),
-        source=Selection(cohort.source, samples),
         covariates=covariates,
-        fixed=Whitener.for_fixed_effects(covariates, scaling),
+        kinship=Kinship(Selection(cohort.source, samples), fixed, markers.variants),
         adjustment=Adjustment.for_covariates(np.hstack([own_axes, covariates])),
         sexes=np.column_stack([cohort.is_single, cohort.sexes])[samples],
         groups=markers.groups,
-        markers=markers.variants,
         strata=strata,
         partitions=np.array([sex, strata, *ancestry_partitions(axes)]),
         choices=[*correction.choices, _describe_inbreeding(inbreeding.shape[1] > 0)],

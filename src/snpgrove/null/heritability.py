@@ -1,6 +1,6 @@
 """The variance components: the kinship's, by restricted maximum likelihood, and each axis's."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import softmax
@@ -107,7 +107,7 @@ def lanczos_measure(
     samples = stream.permutation(len(residual))[: max(len(kinship.markers), ENOUGH_SAMPLES)]
     samples.sort()
     beyond_axes = kinship.fixed.shrinking(genome.basis, np.zeros(len(genome.basis)))
-    kinship = Kinship(kinship.source, beyond_axes, kinship.markers).among(samples)
+    kinship = replace(kinship, fixed=beyond_axes).among(samples)
     signs = stream.choice([-1.0, 1.0], (PROBES, len(samples)))
     current = kinship.fixed.without_fixed_effects(np.vstack([residual[samples], signs]))
     totals = current[0] @ current[0], kinship.fixed.degrees_of_freedom

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from snpgrove.execution.runner import Runner
-from snpgrove.genotypes.centring import centred, squared_lengths
+from snpgrove.genotypes.centring import allele_counts, centred, less_means, squared_lengths
 from snpgrove.genotypes.source import GenotypeSource, Selection, blocks
 from snpgrove.null.whitening import Whitener
-from snpgrove.numerics.arrays import Floats, Indices
+from snpgrove.numerics.arrays import Array, Floats, Indices
 from snpgrove.numerics.thin_products import add_combinations, row_products
 
 MOST_MARKERS = 12_000
@@ -20,6 +20,14 @@ MOST_MARKERS = 12_000
 SMALLEST_VARIANCE = 0.02
 # Each share of the markers returns a whole product, so shares are few.
 SHARES = 8
+MOST_HELD_BYTES = 1 << 26
+
+
+@dataclass(frozen=True)
+class HeldMarkers:
+    calls: Array
+    means: Floats
+    factors: Floats
 
 
 @dataclass(frozen=True)
@@ -32,10 +40,25 @@ class Kinship:
     source: GenotypeSource
     fixed: Whitener
     markers: Indices
+    held: HeldMarkers | None = None
+
+    def holding(self) -> "Kinship":
+        """The same, but faster in each later pass, if its markers take little memory."""
+        cells = len(self.markers) * self.source.n_samples * (4 if self.source.has_dosages else 1)
+        if cells > MOST_HELD_BYTES:
+            return self
+        calls = self.source.read(self.markers)
+        totals, observed = allele_counts(calls)
+        factors = np.concatenate([f for *_, f in self.blocks(np.arange(len(calls)))])
+        means = (totals / np.maximum(observed, 1)).astype(np.float32)
+        return replace(self, held=HeldMarkers(calls, means, factors))
 
     def blocks(self, positions: Indices) -> Iterator[tuple[Indices, Floats, Floats]]:
         """Runs of positions in the marker list, their centred genotypes, and their factors in Z."""
         for run in blocks(positions, self.source.n_samples, small=True):
+            if held := self.held:
+                yield run, less_means(held.calls[run], held.means[run]), held.factors[run]
+                continue
             block = centred(self.source.read(self.markers[run]))
             variances = np.maximum(squared_lengths(block) / block.shape[1], SMALLEST_VARIANCE)
             yield run, block, (len(self.markers) * variances) ** -0.5
@@ -47,8 +70,11 @@ class Kinship:
         return self.fixed.apply(np.concatenate([empty, *pieces]))
 
     def among(self, samples: Indices) -> "Kinship":
-        source = Selection(self.source, samples)
-        return replace(self, source=source, fixed=self.fixed.fixed_among(samples))
+        """For sorted samples."""
+        fixed = self.fixed.fixed_among(samples)
+        if len(samples) == self.source.n_samples:
+            return replace(self, fixed=fixed)
+        return Kinship(Selection(self.source, samples), fixed, self.markers)
 
     def kept_share(self, left_out: Indices) -> Floats:
         """The share of the markers outside each (first, after last) range; never 0."""

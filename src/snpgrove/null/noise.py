@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from snpgrove.numerics.arrays import Floats, Indices
+from snpgrove.numerics.jit import kernel
 
 # A group's variance is estimated as if it also held this much of a typical sample.
 PRIOR_SAMPLES = 0.25
@@ -114,10 +115,16 @@ def _ratios(observed: Floats, expected: Floats, labels: Indices, *, own: bool) -
 
 def _stacking_weights(predictors: Floats, target: Floats) -> Floats:
     """Least squares with weights that are not negative and sum to at most 1."""
-    gram, products = predictors @ predictors.T, predictors @ target
-    weights = np.zeros(len(products))
-    for _ in range(STACKING_SWEEPS):
-        for place in np.flatnonzero(np.diag(gram) > 1e-9):
-            step = (products[place] - gram[place] @ weights) / gram[place, place]
-            weights[place] = max(weights[place] + step, 0)
+    weights = np.zeros(len(predictors))
+    _descend(predictors @ predictors.T, predictors @ target, weights)
     return weights / max(weights.sum(), 1)
+
+
+@kernel
+def _descend(gram: Floats, products: Floats, weights: Floats) -> None:
+    for _ in range(STACKING_SWEEPS):
+        for place in range(len(weights)):
+            gradient = products[place]
+            for other in range(len(weights)):
+                gradient -= gram[place, other] * weights[other]
+            weights[place] = max(weights[place] + gradient / max(gram[place, place], 1e-9), 0.0)

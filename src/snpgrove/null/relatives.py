@@ -4,7 +4,7 @@ With many samples, the noise in a kinship from a few thousand markers swamps the
 and the mixed model leaves part of their resemblance in its outcome. That part is measured here.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Relatives:
 def find_relatives(kinship: Kinship, genome: Subspace, runner: Runner) -> Relatives:
     n_samples = kinship.source.n_samples
     beyond_axes = kinship.fixed.shrinking(genome.basis, np.zeros(len(genome.basis)))
-    kinship = replace(kinship, fixed=beyond_axes, markers=evenly_spaced(kinship.markers, MARKERS))
+    kinship = Kinship(kinship.source, beyond_axes, evenly_spaced(kinship.markers, MARKERS))
     people = random_stream(0, "relatives").permutation(n_samples)[:MOST_SURVEYED]
     tasks = np.split(people, range(TILE, len(people), TILE))
     found: list[Relatives] = []
