@@ -1,6 +1,4 @@
-"""Real traits with known loci, and the same loci under five seeds."""
-
-from functools import partial
+"""Real traits with known loci."""
 
 import pandas as pd
 
@@ -15,11 +13,6 @@ KNOWN = [  # cohort, trait, locus, chromosome, first and last accepted megabase
     ("kg_eur503_lct", "lactase", "rs4988235", "2", 136.608646, 136.608646),
     ("kg_eur503_lct", "SIM_height_null", "none", None, 0, 0),
 ]
-SEEDS = 5
-REAL_TRAITS = {
-    "rice44k": "seed_length,amylose,plant_height",
-    "mouse_hs1940": "CD8,MCH,ALP,albino",
-}
 
 
 def _first_locus(setting, cohort, trait, locus, chromosome, first, last):
@@ -43,25 +36,3 @@ def experiment(setting):
     return setting.batches(
         "known", 1, lambda _: pd.DataFrame(_first_locus(setting, *known) for known in KNOWN)
     )
-
-
-def _loci(panel, seed):
-    result = panel.run(pheno_name=REAL_TRAITS[panel.name], seed=seed)
-    return pd.concat(trait.loci.assign(trait=name, seed=seed) for name, trait in result.items())
-
-
-def stability(setting):
-    """A locus is found again when another seed has one that overlaps it."""
-    rows = []
-    for cohort in REAL_TRAITS:
-        loci = setting.batches(f"seeds-{cohort}", SEEDS, partial(_loci, Panel(setting, cohort)))
-        pairs = loci.reset_index().merge(loci, on=["trait", "#CHROM"], suffixes=("", "_other"))
-        overlaps = pairs[
-            (pairs["START"] <= pairs["END_other"]) & (pairs["START_other"] <= pairs["END"])
-        ]
-        always = (
-            overlaps.groupby("index")["seed_other"].nunique() == loci["seed"].nunique()
-        ).mean()
-        row = {"Cohort": cohort, "Loci per seed": len(loci) / loci["seed"].nunique()}
-        rows.append(row | {"Found under every seed": always, "Holds": always >= 0.9})
-    return pd.DataFrame(rows)

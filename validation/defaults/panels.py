@@ -64,7 +64,7 @@ class Panel:
 
     @property
     def is_odd(self):
-        return self.genotypes.variants["CHROM"].astype(int).to_numpy() % 2 == 1
+        return pd.to_numeric(self.genotypes.variants["CHROM"], errors="coerce").to_numpy() % 2 == 1
 
     def ids(self, variants):
         return self.genotypes.variants["ID"].iloc[variants].tolist()
@@ -82,7 +82,7 @@ class Panel:
 
     def polygenic(self, stream):
         """Variance 1, from small effects of 2,000 variants on the odd chromosomes."""
-        causal = stream.choice(self.spread(10**9, self.is_odd), 2000, replace=False)
+        causal = stream.permutation(self.spread(10**9, self.is_odd))[:2000]
         return standardised(stream.standard_normal(len(causal)) @ centred(self.calls[causal]))
 
     def run(self, traits=None, **options):

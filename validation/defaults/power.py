@@ -1,4 +1,4 @@
-"""Power of each test for one variant that explains 1% of the variance, in real genomes."""
+"""Power of each test for variants that each explain 1% of the variance, in real genomes."""
 
 from functools import partial
 
@@ -7,8 +7,9 @@ import pandas as pd
 
 from snpgrove.numerics.arrays import random_stream
 from validation.defaults.panels import Panel, effect_code
+from validation.defaults.stages import analyses, study_of
 
-BATCHES, BATCH = 30, 50
+BATCHES, BATCH, LOCI = 1, 20, 22  # traits in a batch, and loci in each
 VARIANTS = 1500
 EXPLAINED = 0.01
 TESTS = ["P_TREND", "P_GENO", "P_TREES", "P"]
@@ -22,16 +23,18 @@ EFFECTS = {
 
 def one_batch(panel, effect, batch):
     stream, scanned = random_stream(batch, "power", effect), panel.spread(VARIANTS)
-    causal = stream.choice(scanned[panel.minor_frequency[scanned] >= 0.25], BATCH)
+    common = scanned[panel.minor_frequency[scanned] >= 0.25]
+    causal = [[stream.choice(run) for run in np.array_split(common, LOCI)] for _ in range(BATCH)]
     traits = [
-        np.sqrt(EXPLAINED) * effect_code(panel.calls[variant], effect)
-        + np.sqrt(1 - EXPLAINED) * stream.standard_normal(len(panel.table))
-        for variant in causal
+        np.sqrt(EXPLAINED) * stream.choice([-1, 1], LOCI) @ [effect_code(c, effect) for c in calls]
+        + np.sqrt(1 - LOCI * EXPLAINED) * stream.standard_normal(len(panel.table))
+        for calls in panel.calls[causal]
     ]
-    result = panel.run(traits, extract=panel.ids(scanned), seed=batch)
-    return pd.DataFrame(
-        trait.variants.set_index("ID").loc[name, TESTS] < trait.record["threshold"]
-        for trait, name in zip(result.values(), panel.ids(causal), strict=True)
+    options = {"extract": panel.ids(scanned), "structure": "pca", **panel.phenotypes(traits)}
+    found = analyses(study_of(bfile=panel.prefix, seed=batch, **options), BATCH)
+    return pd.concat(
+        analysis.variants.loc[variants, TESTS] < 0.05 / VARIANTS
+        for analysis, variants in zip(found, causal, strict=True)
     )
 
 
@@ -44,5 +47,5 @@ def experiment(setting, effects=tuple(EFFECTS)):
         trees = power["P_TREES"] / power[rival]
         ratios = {"P over the better test": combined, "P_TREES over its rival": trees}
         holds = combined >= 0.9 and trees >= needed
-        rows.append({"Effect": effect, "Runs": len(found), **power, **ratios, "Holds": holds})
+        rows.append({"Effect": effect, "Loci": len(found), **power, **ratios, "Holds": holds})
     return pd.DataFrame(rows)

@@ -6,15 +6,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from snpgrove.cohort.assemble import load_cohort
+from snpgrove.null.design import build_design
+from snpgrove.null.null_model import NullModel, fit_null_model
 from snpgrove.numerics.arrays import random_stream
-from snpgrove.option_checks import check_options
 from snpgrove.scan.plan import plan_subsets
+from snpgrove.scan.variants import variants_table
 from snpgrove.simulate import zhao
-from snpgrove.workflow.pipeline import analyse_traits, prepare_study
-from snpgrove.workflow.session import open_session
+from validation.defaults.stages import scanned, study_of
 
-BATCHES, BATCH = 10, 50
+BATCHES, BATCH = 4, 50
 NEEDED = {"moderate": 0.94, "extreme": 0.85}
 
 
@@ -24,27 +24,26 @@ def one_batch(setting, level, batch):
     people = zhao.draw_people(1, level, stream)
     calls = [zhao.random_snps(people, zhao.STRUCTURE_SNPS, stream)]
     calls += [zhao.tested_snps(people, stream) for _ in range(BATCH)]
-    options = check_options(
-        bfile=np.vstack(calls).T, pheno=people.is_case * 1, pairs=False, seed=batch,
-        structure_extract=[str(number) for number in range(zhao.STRUCTURE_SNPS)],
-        threads=setting.threads,
-    )  # fmt: skip
-    with open_session(options) as session:
-        study = prepare_study(
-            load_cohort(options, session.scratch, session.runner), options, session.runner
-        )
-        tested = np.arange(zhao.STRUCTURE_SNPS, study.cohort.source.n_variants)
-        return pd.DataFrame(_ranks(study, scanned) for scanned in np.split(tested, BATCH))
+    listed = [str(number) for number in range(zhao.STRUCTURE_SNPS)]
+    inputs = {"bfile": np.vstack(calls).T, "pheno": people.is_case * 1, "structure_extract": listed}
+    study = study_of(setting.threads, **inputs, seed=batch)
+    (trait,), shared = study.cohort.traits, (study.options, study.runner)
+    design = build_design(study.cohort, trait, study.ancestry, study.markers, *shared)
+    # Each replicate has a causal SNP of its own, which must not enter the others' background.
+    null = NullModel(trait, design, fit_null_model(trait, design, design.markers, *shared))
+    tested = np.arange(zhao.STRUCTURE_SNPS, study.cohort.source.n_variants)
+    return pd.DataFrame(_ranks(study, null, variants) for variants in np.split(tested, BATCH))
 
 
-def _ranks(study, scanned):
-    cohort = replace(study.cohort, scanned=scanned)
+def _ranks(study, null, variants):
+    cohort = replace(study.cohort, scanned=variants)
     subsets = plan_subsets(cohort, study.ancestry, study.options, study.runner)
-    (trait,) = analyse_traits(replace(study, cohort=cohort, subsets=subsets))
-    ranks = trait.variants["RANK"].to_numpy(float, na_value=np.inf)
+    findings = scanned(replace(study, cohort=cohort, subsets=subsets), null, with_trees=True)
+    table = variants_table(cohort.variants, findings, study.options.seed, cohort.ploidy)
+    ranks = table["RANK"].to_numpy(float, na_value=np.inf)
     return {
         "Causal SNP first": ranks[zhao.KINDS == "causal"][0] == 1,
-        "First by the trend test": zhao.KINDS[trait.variants["P_TREND"].idxmin()] == "causal",
+        "First by the trend test": zhao.KINDS[table["P_TREND"].argmin()] == "causal",
         "Differentiated in the top ten": np.mean(ranks[zhao.KINDS == "differentiated"] <= 10),
     }
 

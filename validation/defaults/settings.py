@@ -10,15 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
-from snpgrove.cohort.assemble import load_cohort
 from snpgrove.execution.blas import one_blas_thread
 from snpgrove.numerics.arrays import random_stream
-from snpgrove.option_checks import check_options
-from snpgrove.scan.passes import scan_genome
-from snpgrove.scan.variants import assess
-from snpgrove.workflow.pipeline import plan_scans, prepare_study
-from snpgrove.workflow.session import open_session
+from snpgrove.workflow.pipeline import null_models
 from validation.defaults.panels import Panel, effect_code
+from validation.defaults.stages import scanned, study_of
 
 ALTERNATIVES = {
     "The defaults": {},
@@ -51,12 +47,7 @@ def _trait(panel, causal, stream):
 def _study(panel, traits, **keywords):
     """The cohort's published axes are the covariates, since a dense panel cannot give its own."""
     files = {"bfile": panel.prefix, "covar": panel.prefix.with_name("pcs.tsv")}
-    options = check_options(
-        **files, **panel.phenotypes(traits), structure="none", threads=1, **keywords
-    )
-    with open_session(options) as session:
-        cohort = load_cohort(options, session.scratch, session.runner)
-        return prepare_study(cohort, options, session.runner)
+    return study_of(**files, **panel.phenotypes(traits), structure="none", **keywords)
 
 
 def _scanned(study, changes, count=TRAITS):
@@ -64,24 +55,24 @@ def _scanned(study, changes, count=TRAITS):
     changes, cohort = dict(changes), replace(study.cohort, traits=study.cohort.traits[:count])
     with ExitStack() as stack:
         if share := changes.pop("screen", None):  # a constant, and no option
-            for module in ("screen", "learner"):
-                name = f"snpgrove.scan.{module}.PASSING_GAIN"
+            for module in ("association.screen", "importance.screened"):
+                name = f"snpgrove.{module}.PASSING_GAIN"
                 stack.enter_context(mock.patch(name, chi2.isf(share, 1)))
         stack.enter_context(one_blas_thread())
         study = replace(study, cohort=cohort, options=replace(study.options, **changes))
         start = time.process_time()
-        found = [assess(scan_genome(scan, cohort, study.runner)) for scan, _ in plan_scans(study)]
+        found = [scanned(study, null, with_trees=True).usable() for null in null_models(study)]
     seconds = (time.process_time() - start) / count
-    return [pd.DataFrame(columns).set_index("number") for columns in found], seconds
+    return [pd.DataFrame(vars(own.trees), own.numbers) for own in found], seconds
 
 
 def _sparse(panel):
     """Loci on the odd chromosomes of a panel with little LD; the even ones are null."""
-    stream, scanned = random_stream(0, "settings", "sparse"), panel.spread(SPARSE_VARIANTS)
-    common = scanned[(panel.minor_frequency[scanned] >= 0.25) & panel.is_odd[scanned]]
+    stream, chosen = random_stream(0, "settings", "sparse"), panel.spread(SPARSE_VARIANTS)
+    common = chosen[(panel.minor_frequency[chosen] >= 0.25) & panel.is_odd[chosen]]
     causal = [stream.choice(common, SPARSE_LOCI, replace=False) for _ in range(TRAITS)]
     traits, effects = zip(*(_trait(panel, variants, stream) for variants in causal), strict=True)
-    study, is_even = _study(panel, traits, extract=panel.ids(scanned)), ~panel.is_odd
+    study, is_even = _study(panel, traits, extract=panel.ids(chosen)), ~panel.is_odd
 
     def measure(changes):
         tables, seconds = _scanned(study, changes)
