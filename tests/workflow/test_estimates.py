@@ -55,5 +55,5 @@ def test_the_smallest_budget_that_is_accepted_is_kept_by_many_threads(inputs, tm
 
 def test_the_time_of_a_preset_follows_its_trees():
     few, many = (check_options(preset="walters2012", trees=trees) for trees in (3000, 30_000))
-    scans = [cpu_seconds(SHAPE, options, mixed=False)["Scan"] for options in (few, many)]
+    scans = [cpu_seconds(SHAPE, options)["Scan"] for options in (few, many)]
     assert scans[1] == pytest.approx(10 * scans[0], rel=0.05)

@@ -17,7 +17,9 @@ from snpgrove.importance.screened import N_DECOYS
 from snpgrove.importance.unscreened import PART_CELLS
 from snpgrove.interactions.exhaustive.representatives import search_seconds, spare_seconds
 from snpgrove.null.design import MOST_EXACT, design_key
-from snpgrove.null.kinship import MOST_MARKERS
+from snpgrove.null.kinship import MOST_HELD_BYTES, MOST_MARKERS
+from snpgrove.null.whole_genome.background import MOST_SEARCHED
+from snpgrove.null.whole_genome.candidates import MOST_CELLS, MOST_PER_FIT
 from snpgrove.options import Options
 from snpgrove.scan.plan import BYTES_PER_BLOCK_CELL, uses_decoys
 
@@ -25,6 +27,7 @@ from snpgrove.scan.plan import BYTES_PER_BLOCK_CELL, uses_decoys
 ANCESTRY_RATE = 22e-9
 SCAN_RATE = 5e-9
 MIXED_RATE = 25e-9
+SEARCH_RATE = 3e-9
 TREE_RATES = {"gbm": 0.2e-9, "rf": 10e-9}  # in one tree, among the variants tried at a node
 SECONDS_TO_START = 2.0
 SECONDS_PER_COLUMN = 8e-6  # to test a variant or decoy, however few the samples
@@ -35,7 +38,9 @@ TYPICAL_SUBSETS = 3  # that hold a variant, in one round
 
 PROGRAM_BYTES = 350 * MIB  # with its libraries, and while it compiles
 BYTES_PER_SAMPLE = 5000  # mostly the iterations for the axes and the mixed model
-BYTES_PER_KINSHIP_CELL = 12
+BYTES_PER_KINSHIP_CELL = 100  # in the exact solver, which has a matrix for each chromosome
+BYTES_PER_CANDIDATE_CELL = 24
+CANDIDATE_SETS = 4  # the folds' choices overlap, so together they make about this many
 BYTES_PER_PART_CELL = 4
 BYTES_PER_VARIANT = 400
 BYTES_PER_RESULT = 400  # a variant of one trait
@@ -78,21 +83,22 @@ def least_memory(shape: Shape, options: Options) -> int:
     return _held_memory(shape, options) + _task_memory(shape, options)
 
 
-def cpu_seconds(shape: Shape, options: Options, *, mixed: bool) -> dict[str, float]:
-    """By stage, with or without a mixed model for every trait."""
+def cpu_seconds(shape: Shape, options: Options) -> dict[str, float]:
+    """By stage."""
     samples, traits = shape.samples, shape.traits
     markers = min(shape.variants, max(MARKER_CELLS // samples, MARKER_LIMITS[0]))
     kinship = samples * min(shape.variants, MOST_MARKERS)
     columns = shape.scanned + N_DECOYS * uses_decoys(options)
     scan = columns * (SECONDS_PER_COLUMN + SCAN_RATE * samples)
-    # The control's trait is polygenic, so it takes a mixed model wherever one is allowed.
-    control = kinship * (MIXED_RATE if options.may_be_mixed else SCAN_RATE)
+    mixed = MIXED_RATE * kinship * options.may_be_mixed
+    search = SEARCH_RATE * samples * min(shape.variants, MOST_SEARCHED)
     return {
         "Ancestry and LD subsets": ANCESTRY_RATE * samples * markers,
-        "Mixed models": MIXED_RATE * kinship * traits * mixed,
+        "Kinship": mixed * shape.backgrounds,
+        "Null models": traits * (mixed + search * (options.background != "none")),
         "Scan": traits * (scan + samples * _tree_rate(shape, options)),
         "All pairs, at most": traits * _all_pairs_seconds(shape, options),
-        "Negative controls": control * shape.backgrounds,
+        "Negative controls": (mixed + SCAN_RATE * kinship) * shape.backgrounds,
         SERIAL_STAGE: SECONDS_TO_START + SECONDS_PER_ROW * shape.scanned * traits,
     }
 
@@ -105,12 +111,9 @@ def disk_bytes(shape: Shape) -> int:
 
 def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path) -> str:
     """The text of --dry-run. By now, any packed copy of the genotypes is in `scratch`."""
-    stages = cpu_seconds(shape, options, mixed=options.may_be_mixed)
+    stages = cpu_seconds(shape, options)
     cores = min(runner.threads, available_threads())
     time = _wall_time(stages, cores)
-    if options.structure == "auto":
-        unmixed = _wall_time(cpu_seconds(shape, options, mixed=False), cores)
-        time = time if time == unmixed else f"{unmixed}, or {time} if the traits need mixed models"
     memory = least_memory(shape, options)
     wanted = memory + (runner.threads - 1) * _task_memory(shape, options)
     budget = runner.memory or wanted
@@ -134,7 +137,7 @@ def _held_memory(shape: Shape, options: Options) -> int:
     return (
         PROGRAM_BYTES
         + BYTES_PER_SAMPLE * shape.samples
-        + _exact_kinship_memory(shape, options)
+        + _null_model_memory(shape, options)
         + BYTES_PER_VARIANT * shape.variants
         + BYTES_PER_RESULT * shape.scanned * shape.traits
     )
@@ -142,7 +145,6 @@ def _held_memory(shape: Shape, options: Options) -> int:
 
 def _task_memory(shape: Shape, options: Options) -> int:
     region = BYTES_PER_BLOCK_CELL * block_cells(shape.samples)
-    region += _exact_kinship_memory(shape, options)
     if uses_decoys(options):
         return region
     held = shape.scanned
@@ -151,10 +153,13 @@ def _task_memory(shape: Shape, options: Options) -> int:
     return max(region, BYTES_PER_PART_CELL * min(held * shape.samples, PART_CELLS))
 
 
-def _exact_kinship_memory(shape: Shape, options: Options) -> int:
-    """Once for the spectrum, and once in each task for its own group's inverse."""
-    is_possible = options.may_be_mixed and shape.samples <= MOST_EXACT
-    return BYTES_PER_KINSHIP_CELL * shape.samples**2 if is_possible else 0
+def _null_model_memory(shape: Shape, options: Options) -> int:
+    samples = shape.samples
+    kinship = min(samples * min(shape.variants, MOST_MARKERS), MOST_HELD_BYTES)
+    kinship += BYTES_PER_KINSHIP_CELL * samples**2 * (samples <= MOST_EXACT)
+    cells = min(samples * min(sum(MOST_PER_FIT), shape.variants), MOST_CELLS)
+    candidates = BYTES_PER_CANDIDATE_CELL * CANDIDATE_SETS * cells
+    return kinship * options.may_be_mixed + candidates * (options.background != "none")
 
 
 def _tree_rate(shape: Shape, options: Options) -> float:

@@ -17,7 +17,7 @@ from snpgrove.numerics.thin_products import row_products
 # long LD offers few variants, and LD does not decide what the model picks.
 NEIGHBOURHOOD = 1 / 800
 MOST_PER_FIT = (160, 24)  # by the additive code, and by the dominance deviation
-MOST_CELLS = 1 << 24  # of one fit's candidates, which bounds their memory in a biobank
+MOST_CELLS = 1 << 23  # of one fit's candidates, which bounds their memory in a biobank
 BLOCKS_PER_TASK = 8
 
 
