@@ -9,6 +9,7 @@ from snpgrove.cohort.filters import TASK_BYTES, USABLE, Thresholds, variant_erro
 from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import GenotypeSource, blocks
 from snpgrove.null.codings import centred_codings, inner_products
+from snpgrove.null.subspaces import N_AXES
 from snpgrove.null.whitening import Whitener
 from snpgrove.numerics.arrays import Floats, Indices, Mask
 from snpgrove.numerics.thin_products import row_products
@@ -45,12 +46,13 @@ def find_candidates(
     runner: Runner,
 ) -> Candidates:
     """`outcomes` has a whitened row for each fit, with zeros for the samples that it holds out."""
-    probes = np.vstack([whitener.shrink(outcomes), whitener.directions], dtype=np.float32)
+    rough = _rough(whitener)
+    probes = np.vstack([whitener.shrink(outcomes), rough.directions], dtype=np.float32)
     runs = list(blocks(pool, source.n_samples, small=True))
     tasks = [
         runs[start : start + BLOCKS_PER_TASK] for start in range(0, len(runs), BLOCKS_PER_TASK)
     ]
-    search = _CandidateSearch(source, whitener, thresholds, probes)
+    search = _CandidateSearch(source, rough, thresholds, probes)
     found = runner.map(_search, search, tasks, label="Whole-genome model", task_bytes=TASK_BYTES)
     gains = np.concatenate(list(found), axis=2)
     n_searched = int(np.count_nonzero(gains[0, -1]))
@@ -63,6 +65,14 @@ def find_candidates(
     chosen &= gains > 0
     union = chosen.any(axis=(0, 1))
     return Candidates(pool[union], chosen[:, :, union], n_searched)
+
+
+def _rough(whitener: Whitener) -> Whitener:
+    """One that gives nearly proportional sums of squares, from the directions that matter most."""
+    count = len(whitener.fixed_effects) + N_AXES
+    main, rest = np.split(np.argsort(whitener.kept, kind="stable"), [count])
+    kept = whitener.kept[main] / (np.median(whitener.kept[rest]) if len(rest) else 1)
+    return Whitener(whitener.scaling, whitener.directions[main], kept)
 
 
 def _search(search: _CandidateSearch, runs: list[Indices]) -> Floats:
