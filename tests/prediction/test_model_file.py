@@ -25,10 +25,14 @@ def by_the_manual(model, inputs):
     score, ancestry = model["scores"][0], model["ancestry"]
     trees, products, waves = score["trees"], score["products"], score["waves"]
 
+    means, rates = (np.array(model["variants"][key]) for key in ("mean", "call_rate"))
+    stand_ins = np.append([np.nan] * 2, np.where(rates < 0.98, np.rint(means) - means, np.nan))
+    seen = np.where(np.isnan(inputs), stand_ins, inputs)
+
     def walk(node):
         if trees["inputs"][node] == -1:
             return trees["values"][node]
-        value, left = inputs[trees["inputs"][node]], trees["lefts"][node]
+        value, left = seen[trees["inputs"][node]], trees["lefts"][node]
         if np.isnan(value):
             return np.average(
                 [walk(left), walk(left + 1)], weights=trees["shares"][left : left + 2]

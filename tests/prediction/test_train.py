@@ -118,6 +118,17 @@ def test_candidates_keep_their_covariates_when_the_panel_has_copies():
     assert np.allclose(fit.predictions["PREDICTION"][60:], age[60:], atol=2)
 
 
+def test_gaps_that_mark_a_family_mean_the_same_in_new_samples():
+    rng = np.random.default_rng(12)
+    family, calls = np.arange(400) % 4, 2 * rng.integers(2, size=(100, 400), dtype=np.int8)
+    calls[(rng.random((100, 4)) < 0.4)[:, family]] = -1
+    values = 3.0 * family + rng.standard_normal(400)
+    fit = train(calls[:, :300], values[:300], mind=1)
+    new = snpgrove.predict(fit.model, bfile=genotypes(calls[:, 300:]))
+    assert np.std(new["PREDICTION"] - 3 * family[300:]) < 0.7
+    assert new["PREDICTION"].mean() == pytest.approx(4.5, abs=0.3)
+
+
 def test_probabilities_are_calibrated_in_untouched_samples():
     rng = np.random.default_rng(5)
     calls, age = strangers(rng, 4000, 120, least=0.3), rng.standard_normal(4000)

@@ -10,7 +10,7 @@ from snpgrove.numerics.arrays import random_stream
 from snpgrove.prediction.accuracy import calibration_slope
 from validation.prediction.ours import outer_predictions, reported, train_on
 from validation.prediction.peers import peer_predictions
-from validation.prediction.trials import REPEATS, TRIALS
+from validation.prediction.trials import TRIALS
 from validation.store import saved
 
 PEERS = ["GBLUP", "BayesB", "Kernel", "LightGBM"]
@@ -29,7 +29,7 @@ def by_trait(setting):
         row = {name: np.corrcoef(values, predicted)[0, 1] for name, predicted in found.items()}
         labels = {"Cohort": trial.cohort, "Trait": trial.trait, "Tuned": trial.is_tuned}
         rows.append(labels | row | {"Reported": ours["reported"].mean()})
-    table = pd.DataFrame(rows).groupby(["Cohort", "Trait", "Tuned"], sort=False).sum() / REPEATS
+    table = pd.DataFrame(rows).groupby(["Cohort", "Trait", "Tuned"], sort=False).mean(skipna=False)
     return table.assign(Lead=table["snpgrove"] - table[PEERS].max(axis=1)).reset_index()
 
 
@@ -53,7 +53,9 @@ def shuffled(setting):
         fit = train_on(calls, random_stream(0, trial.name).permutation(values))
         return reported(fit)[["VALUE", "LOW", "HIGH"]].to_numpy(float)
 
-    found = [saved(setting.output / f"{t.name}.shuffled.npy", partial(one, t)) for t in TRIALS]
+    found = [
+        saved(setting.output / f"{t.name}.shuffled.npy", partial(one, t)) for t in FIRST_REPEAT
+    ]
     values, lows, highs = np.transpose(found)
     row = {"Runs": len(values), "Mean": values.mean(), "Deviation": values.std()}
     return pd.DataFrame([row | {"Above 0": np.sum(lows > 0), "Below 0": np.sum(highs < 0)}])

@@ -38,12 +38,19 @@ class Inputs:
             run = slice(number * samples, (number + 1) * samples)
             yield run, np.vstack([self.covariates[inputs[inputs < count], run], piece])
 
+    def for_trees(self, inputs: Indices, values: Floats) -> Floats:
+        """A run of those inputs as the trees see it."""
+        count = len(self.covariates)
+        stand_ins = np.full(len(inputs), np.nan, np.float32)
+        stand_ins[inputs >= count] = self.variants.stand_ins(inputs[inputs >= count] - count)
+        return np.where(np.isnan(values), stand_ins[:, None], values)
+
 
 @dataclass(frozen=True)
 class Applied:
     scores: Floats  # (scores, samples)
     coordinates: Floats  # (axes, samples)
-    available: Floats  # the share of the model that each sample's calls cover
+    available: Floats  # the share of the model that is called, over an average training sample's
     remoteness: Floats  # 0 for the usual training sample, and 1 at their 99th percentile
 
 
@@ -59,13 +66,14 @@ def apply_model(model: Predictor, inputs: Inputs, runner: Runner) -> Applied:
         row += score.intercept + wave_sums(score.waves, coordinates)
         own = renumbered(score)
         for run, values in inputs.runs(score.joint_inputs):
-            row[run] += tree_sums(own.trees, values)
+            row[run] += tree_sums(own.trees, inputs.for_trees(score.joint_inputs, values))
             row[run] += steady_product(
                 own.products.weights[None], deviations(own.products, values)
             )[0]
     # Fewer calls make a distance less sure.
     excess = (distances - model.placement.usual) * np.sqrt(called)
-    return Applied(scores, coordinates, np.minimum(totals[-1], 1), excess / model.placement.spread)
+    available = np.minimum(totals[-1] / np.sum(model.importance * model.call_rates), 1)
+    return Applied(scores, coordinates, available, excess / model.placement.spread)
 
 
 def predicted_values(scores: Floats, classes: list[str]) -> Floats:

@@ -91,7 +91,8 @@ def _parts(
     # The two inputs of a product share it equally.
     halves = np.mean(owners[joint.products.inputs] == np.arange(count)[:, None, None], axis=2)
     for run, values in inputs.runs(score.joint_inputs, SAMPLES_IN_CACHE):
-        parts[:, run] += tree_contributions(joint.trees, values, owners, count)
+        seen = inputs.for_trees(score.joint_inputs, values)
+        parts[:, run] += tree_contributions(joint.trees, seen, owners, count)
         shares = halves * joint.products.weights
         parts[:, run] += steady_product(shares, deviations(joint.products, values))
     return parts

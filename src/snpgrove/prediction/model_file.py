@@ -86,7 +86,8 @@ def _document(model: Predictor) -> dict[str, Any]:
         "n_variants_read": model.n_variants_read,
         "covariates": [vars(covariate) for covariate in model.covariates],
         "variants": {key: model.variants[column] for key, column in VARIANT_KEYS.items()}
-        | {"mean": model.means, "importance": model.importance, "locus": model.loci},
+        | {"mean": model.means, "call_rate": model.call_rates}
+        | {"importance": model.importance, "locus": model.loci},
         "ancestry": vars(model.placement),
         "scores": [
             {"intercept": score.intercept, "slopes": score.slopes}
@@ -121,6 +122,7 @@ def _model(document: dict[str, Any]) -> Predictor:
         covariates=covariates,
         variants=variant_frame("The model", *labels),
         means=_numbers(variants["mean"], count),
+        call_rates=_numbers(variants["call_rate"], count),
         importance=_numbers(variants["importance"], count),
         loci=_indices(variants["locus"], NO_LOCUS, count, count),
         placement=placement,

@@ -21,6 +21,7 @@ class Predictor:
     covariates: list[Covariate]
     variants: pd.DataFrame  # CHROM, POS, ID, REF, ALT
     means: Floats  # of each variant's ALT count
+    call_rates: Floats
     importance: Floats  # each variant's share of the model
     loci: Indices  # for each variant, the lead of its locus or NO_LOCUS
     placement: Placement

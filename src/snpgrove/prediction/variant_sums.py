@@ -16,6 +16,7 @@ from snpgrove.prediction.parts import Placement
 
 UNMATCHED = -1
 STRIDE = 64  # rows are padded to a multiple of this, so that all samples take the vector path
+COMPLETE = 0.98  # at a higher call rate, missing calls are too few to learn from
 RUN = 32  # variants that are summed in float32
 
 
@@ -40,6 +41,7 @@ class Aligned:
     rows: Indices  # in the source, or UNMATCHED
     is_swapped: Mask  # the source counts the model's REF
     means: Floats
+    call_rates: Floats  # among the training samples
 
     def among(self, samples: Indices) -> "Aligned":
         return replace(self, source=Selection(self.source, samples))
@@ -55,6 +57,16 @@ class Aligned:
             centred, called = self._centred(piece, present)[:, :, : piece.shape[1]]
             values[found] = np.where(called, centred, np.float32("nan"))
             yield values
+
+    def stand_ins(self, variants: Indices) -> Floats:
+        """What trees take a missing call for, centred; NaN where they should go both ways.
+
+        In training it is the call nearest the mean. Where that was common the trees have learnt
+        from it, as from the markers that do not segregate in a family, and must see it again.
+        """
+        means = self.means[variants]
+        is_learnt = (self.call_rates[variants] < COMPLETE) & (self.rows[variants] != UNMATCHED)
+        return np.where(is_learnt, np.ceil(means - np.float32(0.5)) - means, np.float32("nan"))
 
     def sums(self, variants: Indices, weights: Floats, shares: Floats) -> tuple[Floats, Floats]:
         """For each sample: weights @ centred values, and the sum of its called variants' shares."""

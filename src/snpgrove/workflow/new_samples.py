@@ -46,7 +46,9 @@ def predict(
         genotypes = load_genotypes(options, session.scratch, session.runner)
         ids = genotypes.samples[["FID", "IID"]]
         matches = match_variants(model, genotypes.variants, by_id=by_id)
-        aligned = Aligned(genotypes.source, matches.rows, matches.is_swapped, model.means)
+        aligned = Aligned(
+            genotypes.source, matches.rows, matches.is_swapped, model.means, model.call_rates
+        )
         inputs = Inputs(read_columns(model.covariates, options.covar, genotypes.samples), aligned)
         applied = apply_model(model, inputs, session.runner)
         is_scored = applied.available >= LEAST_AVAILABLE

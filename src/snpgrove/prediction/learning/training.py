@@ -102,7 +102,9 @@ class Trainer:
         samples = target.trait.samples
         working = self._working_set(samples, pool, picks)
         never = np.zeros(len(working.variants), bool)
-        aligned = Aligned(self.cohort.source, working.variants, never, working.means)
+        aligned = Aligned(
+            self.cohort.source, working.variants, never, working.means, working.call_rates
+        )
         own = Inputs(target.columns[:, samples], aligned.among(samples))
         solutions = []
         for values, chosen in zip(target.values, picks, strict=True):
@@ -125,9 +127,10 @@ class Trainer:
         kept = np.setdiff1d(np.concatenate([fits[-1] for fits in picks]), spread)
         others = np.concatenate([fit for fits in picks for fit in fits])
         variants = np.concatenate([spread, kept, np.setdiff1d(others, np.append(spread, kept))])
-        rows, means = read_rows(Selection(self.cohort.source, samples), variants, self.runner)
+        source = Selection(self.cohort.source, samples)
+        rows, (means, rates) = read_rows(source, variants, self.runner)
         sizes = len(spread), len(spread) + len(kept), len(pool)
-        return WorkingSet(variants, rows, means, self.cohort.chromosomes[variants], *sizes)
+        return WorkingSet(variants, rows, means, rates, self.cohort.chromosomes[variants], *sizes)
 
     def _model(self, target: Target, working: WorkingSet, solutions: list[Solved]) -> Predictor:
         kept, n_inputs = slice(working.n_kept), len(target.columns) + working.n_kept
@@ -144,6 +147,7 @@ class Trainer:
             covariates=target.covariates,
             variants=variants.reset_index(drop=True),
             means=working.means[kept],
+            call_rates=working.call_rates[kept],
             importance=importance[kept],
             loci=loci[kept],
             placement=solutions[0].placement,

@@ -63,9 +63,10 @@ def _offer(lesson: Lesson, slopes: Floats) -> _Offered:
     pieces = [bin_columns(lesson.inputs.covariates[:, training], BINS), bin_columns(calls, BINS)]
     binned = Binned(*map(np.concatenate, zip(*(vars(p).values() for p in pieces), strict=True)))
     inputs = np.append(np.arange(first), first + allowed)
-    held_out = (
-        [piece for _, piece in lesson.held_out_inputs.runs(inputs)] if not training.all() else []
-    )
+    held_out = []
+    if not training.all():
+        held = lesson.held_out_inputs
+        held_out = [held.for_trees(inputs, piece) for _, piece in held.runs(inputs)]
     return _Offered(inputs, binned, np.vstack([pieces[0].edges, pieces[1].edges - means]), held_out)
 
 

@@ -35,6 +35,7 @@ class WorkingSet:
     variants: Indices  # in the cohort
     rows: Array  # padded bytes: UNITS × the allele count less its mean, or 0 if missing
     means: Floats
+    call_rates: Floats
     chromosomes: Indices
     n_spread: int
     n_kept: int  # those that the final model may use
@@ -71,15 +72,15 @@ def strongest_variants(
 
 
 def read_rows(source: GenotypeSource, variants: Indices, runner: Runner) -> tuple[Array, Floats]:
-    """The rows and means of a WorkingSet."""
+    """The rows of a WorkingSet, and its means above its call rates."""
     rows = widened(np.broadcast_to(np.int8(0), (len(variants), source.n_samples)), np.int8)
-    means = np.empty(len(variants), np.float32)
+    summaries = np.empty((2, len(variants)), np.float32)
     tasks = list(blocks(np.arange(len(variants)), source.n_samples))
     shared = source, variants
     pieces = runner.map(_as_rows, shared, tasks, label="Reading variants", task_bytes=TASK_BYTES)
-    for run, (piece, centres) in zip(tasks, pieces, strict=True):
-        rows[run, : source.n_samples], means[run] = piece, centres
-    return rows, means
+    for run, (piece, summary) in zip(tasks, pieces, strict=True):
+        rows[run, : source.n_samples], summaries[:, run] = piece, summary
+    return rows, summaries
 
 
 def _distinct(shared: tuple[GenotypeSource, QualityControl], variants: Indices) -> Indices:
@@ -106,7 +107,7 @@ def _as_rows(shared: tuple[GenotypeSource, Indices], run: Indices) -> tuple[Arra
     centres = np.rint(UNITS * totals / np.maximum(observed, 1)).astype(np.float32)
     rows = np.empty(block.shape, np.int8)
     _quantise(block, centres, rows)
-    return rows, centres / UNITS
+    return rows, np.array([centres / UNITS, observed / block.shape[1]])
 
 
 @kernel
