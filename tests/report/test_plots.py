@@ -6,14 +6,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import snpgrove
 from snpgrove import InputError
-from snpgrove.report import checks
-from snpgrove.report.charts import Dots
-from snpgrove.report.locus_plot import locus
-from snpgrove.report.manhattan import manhattan
-from snpgrove.report.pair_plot import interaction
+from snpgrove.cohort.genes import read_genes
+from snpgrove.genotypes.source import ArraySource
+from snpgrove.report.charts import Dots, Label, Line
+from snpgrove.report.phrases import genotype_names
+from snpgrove.report.plots import checks
+from snpgrove.report.plots.locus_plot import by_genotype, locus
+from snpgrove.report.plots.manhattan import manhattan
+from snpgrove.report.plots.pair_plot import interaction, pair_sentence
 
 
 def plain_dots(panel):
@@ -26,18 +30,18 @@ def heights(panel):
     return np.concatenate([mark.y for mark in dots])[order]
 
 
-def test_the_manhattan_plot_has_the_trees_above_and_the_trend_test_mirrored(trait):
+def test_the_manhattan_plot_has_p_above_and_the_trees_mirrored(trait):
     upper, lower = manhattan(trait.material).panels
-    np.testing.assert_allclose(heights(upper), -np.log10(trait.variants["P_TREES"]))
-    np.testing.assert_allclose(heights(lower), -np.log10(trait.variants["P_TREND"]))
-    assert (lower.y.end, lower.y.start) == (upper.y.start, upper.y.end)
+    np.testing.assert_allclose(heights(upper), -np.log10(trait.variants["P"]))
+    np.testing.assert_allclose(heights(lower), -np.log10(trait.variants["P_TREES"]))
+    assert lower.y.end == upper.y.start == 0
     assert list(lower.x.ticks.values()) == ["1", "2", "3"]
 
 
 def test_a_preset_plots_its_scores(analyse):
     trait = analyse(preset="zhao2012", trees=20)
-    upper, _ = manhattan(trait.material).panels
-    np.testing.assert_allclose(heights(upper), trait.variants["SCORE"].clip(lower=0))
+    _, lower = manhattan(trait.material).panels
+    np.testing.assert_allclose(heights(lower), trait.variants["SCORE"].clip(lower=0))
     assert len(checks.importance(trait.material).panels) == 2  # no subsets, so no LD scores
 
 
@@ -59,10 +63,72 @@ def test_a_region_holds_the_leads_correlations_and_the_traits_spread(analyse, co
     assert numbers[[0, -1]].tolist() == [74, 125]
     expected = np.corrcoef(calls[100], calls[numbers])[0, 1:] ** 2
     np.testing.assert_allclose(region.r_squared, expected, atol=1e-5)
-    carriers = cohort[1][calls[100] == 2]
-    np.testing.assert_allclose(region.percentiles[2], np.percentile(carriers, [5, 25, 75, 95]))
+    assert region.deviations[2] == pytest.approx(cohort[1][calls[100] == 2].std(ddof=1))
     classes = {mark.legend: len(mark.x) for mark in plain_dots(locus(trait.material, 0).panels[0])}
     assert (classes["≥ 0.8"], classes["≥ 0.6"], classes["≥ 0.4"]) == (1, 1, 0)
+
+
+def test_a_region_shows_the_credible_set_and_every_gene(trait):
+    starts = np.arange(1_600_000, 2_400_000, 10_000)
+    genes = read_genes([("1", start, start + 3000, f"g{start}") for start in starts.tolist()])
+    material = replace(trait, evidence=replace(trait.evidence, genes=genes)).material
+    _, chances, track, _ = locus(material, 0).panels
+    members = trait.variants[trait.variants["SIGNAL"] == "v100"]
+    assert np.array_equal([chances.marks[-1].x, chances.marks[-1].y], members[["POS", "PIP"]].T)
+    np.testing.assert_allclose(track.marks[-1].x[::3], starts, atol=2000)
+    assert next(mark.text for mark in track.marks if isinstance(mark, Label)) == "g2020000"
+
+
+@pytest.mark.parametrize(
+    ("alleles", "names"),
+    [
+        (("C", "T"), "CC CT TT"),
+        (("AT", "A"), "AT/AT AT/A A/A"),
+        ((".", "."), "0 1 2"),
+        (("A", "G", 4), "AAAA AAAG AAGG AGGG GGGG"),
+    ],
+)
+def test_genotypes_are_named_by_their_alleles(alleles, names):
+    assert genotype_names(*alleles) == names.split()
+
+
+def test_no_plot_shows_the_trait_of_a_few_samples(analyse, cohort):
+    """Three samples are homozygous at the lead, and stand far above all others."""
+    genotypes, random = cohort[0], np.random.default_rng(0)
+    calls = genotypes.source.values.copy()
+    calls[100] = np.repeat([2, 1, 0], [3, 100, 297])
+    values = 3 * calls[100] + random.standard_normal(400)
+    trait = analyse(values, genotypes=replace(genotypes, source=ArraySource(calls)), pairs=False)
+    (panel,) = by_genotype(trait.material, 0).panels
+    drawn = [mark.y for mark in panel.marks if not isinstance(mark, Label)]
+    assert list(panel.x.ticks.values()) == ["AA", "AG", "GG"]
+    assert 3 < np.nanmax(np.concatenate(drawn)) < panel.y.end < values[:3].min()
+    samples, classes, _ = checks.ancestry(trait.material).panels
+    assert len(samples.marks) == 1 and len(classes.marks[1].y) == 10
+    assert np.mean(classes.marks[1].y) == pytest.approx(values.mean())
+
+
+def test_the_scree_plot_marks_only_the_axes_that_were_covariates(analyse, trait):
+    def marked(material):
+        marks = checks.ancestry(material).panels[2].marks
+        return sum(len(mark.x) for mark in marks if mark.legend == "Covariates")
+
+    fixed = analyse(pcs=5, pairs=False)
+    assert marked(fixed.material) == 5
+    assert marked(replace(trait, run_record=fixed.run_record).material) == 0
+
+
+def test_an_interaction_has_error_bars_and_a_sentence(trait, cohort):
+    pair, calls = trait.pairs.iloc[0], cohort[0].source.values
+    bars = interaction(trait.material, pair).panels[0].marks[1]
+    cell = cohort[1][(calls[100] == 0) & (calls[700] == 0)]
+    assert isinstance(bars, Line)
+    np.testing.assert_allclose(bars.y[:2], stats.ttest_1samp(cell, 0).confidence_interval())
+    changes = [pair[f"MEAN_2{j}"] - pair[f"MEAN_0{j}"] for j in (0, 2)]
+    assert pair_sentence(trait.material, pair).endswith(
+        f"From AA to GG, the mean changes by {changes[0]:+.3g} where v700 is AA, "
+        f"and by {changes[1]:+.3g} where it is GG."
+    )
 
 
 def test_an_interaction_has_a_line_for_each_genotype_of_the_second_variant(trait, cohort):
@@ -115,7 +181,7 @@ def test_a_categorical_trait_has_reports_for_its_classes_alone(cohort, tmp_path)
     colour = pd.DataFrame({"colour": pd.qcut(cohort[1], 3, ["red", "green", "blue"]).astype(str)})
     result = snpgrove.run(bfile=cohort[0], pheno=colour, pairs=False, out=tmp_path / "scan")
     assert sorted(result.files) == sorted(tmp_path.iterdir())
-    assert len(list(tmp_path.glob("*.html"))) == result._repr_html_().count("<svg") == 3
+    assert len(list(tmp_path.glob("scan.colour.*.html"))) == result._repr_html_().count("<svg") == 3
     with pytest.raises(InputError, match="take one of its classes"):
         result["colour"].plot_qq()
 

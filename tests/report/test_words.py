@@ -1,11 +1,14 @@
 import json
+import re
 import shlex
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
+from snpgrove.cohort.filters import ERRCODES
 from snpgrove.commands.run_command import command
 from snpgrove.option_checks import check_options
 from snpgrove.report.citations import REFERENCES, cited_in
@@ -26,23 +29,61 @@ def test_the_summary_names_the_locus_the_pair_and_the_skipped_hit(trait):
     assert "skipped 1 strongly associated variant. The best is v400" in said(trait)
 
 
-def test_the_summary_of_a_null_trait(analyse):
+def test_the_summary_of_a_null_trait(analyse, tmp_path):
     trait = analyse(np.random.default_rng(0).standard_normal(400), chr=1, pairs=False)
     assert "No locus is significant" in said(trait)
     assert "Interactions were not searched for." in said(trait)
+    trait.write_report(tmp_path / "page.html")
+    assert "What to try" in (tmp_path / "page.html").read_text(encoding="utf-8")
+    # The stated effect has the stated power, by the textbook's formula for a regression.
+    effect = float(re.search(r"80% power to find an effect of ([\d.]+)", said(trait))[1])
+    centre = 400 * 2 * 0.3 * 0.7 * effect**2 / trait.evidence.deviation**2
+    power = stats.ncx2.sf(stats.chi2.isf(trait.record["threshold"], 1), 1, centre)
+    assert power == pytest.approx(0.8, abs=0.04)
+
+
+def test_the_summary_says_what_the_whole_genome_model_explains(trait):
+    explained = trait.record["explained"]
+    assert f"slopes {explained['slopes']:.1%}, trees {explained['trees']:.1%})" in said(trait)
+    assert f"400 samples worth about {explained['effective_samples']:,}." in said(trait)
+
+
+def test_the_smallest_p_value_reads_as_a_bound(trait):
+    assert "(P < 1e-300)" in said(replace(trait, loci=trait.loci.assign(P=1e-300)))
+
+
+@pytest.mark.parametrize("code", ERRCODES[1:])
+def test_a_skipped_hit_is_explained_in_words(trait, code):
+    hits = trait.evidence.filtered_hits.assign(ERRCODE=code)
+    text = said(replace(trait, evidence=replace(trait.evidence, filtered_hits=hits)))
+    assert re.search(rf"\)\. [A-Z][^{{}}]+ \({code}\)\.", text)
 
 
 @pytest.mark.parametrize(
-    ("structure", "remedy"), [("pca", "--structure mixed"), ("mixed", "batch")]
+    ("structure", "outliers", "cause"),
+    [
+        ("none", 0, "ancestry, which"),
+        ("pca", 0, "relatedness, which"),
+        ("mixed", 3, "3 ancestry outliers"),
+        ("mixed", 0, "a genotyping batch"),
+    ],
 )
-def test_a_failed_control_is_the_first_thing_on_the_page(trait, tmp_path, structure, remedy):
-    control = trait.record["negative_control"] | {"passed": False, "structure": structure}
-    failed = replace(trait, record=trait.record | {"negative_control": control})
+def test_a_failed_control_and_its_cause_come_first(trait, tmp_path, structure, outliers, cause):
+    control = trait.record["negative_control"] | {"passed": False}
+    record = trait.record | {"negative_control": control, "structure": structure}
+    run = trait.run_record | {"ancestry": trait.run_record["ancestry"] | {"outliers": outliers}}
+    failed = replace(trait, record=record, run_record=run)
     failed.write_report(tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert page.index("control FAILED") < page.index(remedy) < page.index("1 locus is")
+    assert page.index("control FAILED") < page.index(cause) < page.index("1 locus is")
     assert "control FAILED" in said(failed)
-    assert failed.methods().endswith("failed.")
+    assert "its statistics were inflated" in failed.methods()
+
+
+def test_missing_calls_are_described_only_if_there_are_some(trait):
+    assert "missing call" not in trait.methods()
+    gappy = replace(trait, variants=trait.variants.assign(OBS_CT=399))
+    assert "Any missing call was set" in gappy.methods()
 
 
 def test_the_ledgers_add_up(analyse, cohort):
@@ -58,34 +99,29 @@ def test_the_ledgers_add_up(analyse, cohort):
     [
         (
             {},
-            ["Tracy-Widom", "screen (p < 0.03)", "decoys", "three p-values", "Candidate pairs"],
-            ["random forests", "pseudocovariates", "preset"],
+            ["Tracy-Widom", "had p < 0.03", "Yu et al. 2006", "whole-genome model", "snpgrove dev"],
+            ["random forests", "pseudocovariates", "preset", "trait was adjusted for"],
         ),
         (
             {"preset": "zhao2012", "trees": 20},
-            ["we used 10", "random forests", "20 trees", "square root", "its standard error"],
-            ["mixed model", "subsets", "decoys", "saddlepoint", "Candidate pairs"],
+            ["10 ancestry axes", "random forests", "20 trees", "square root", "its standard error"],
+            ["mixed model", "subsets", "shuffled", "saddlepoint", "Interactions"],
         ),
         (
             {"preset": "walters2012", "trees": 5, "subsets": 20},
-            ["No correction", "k = 20, s = 1, b = 5, t = 0.1", "shrinkage 0.001", "pseudocov"],
-            ["Ancestry was", "adjusted", "screen", "three p-values"],
+            ["No correction", "blocks of 5", "one in 20", "shrinkage 0.001", "pseudocov"],
+            ["Axes of", "adjusted", "took part", "whole-genome"],
         ),
         (
             {"structure": "mixed", "pcs": 2, "adjust": "trait", "mind": 0.5, "pairs": False},
-            [
-                "A linear mixed model",
-                "predicted the missing",
-                "but not for the trees",
-                "more than 50% of calls",
-            ],
-            ["Tracy-Widom", "Candidate pairs"],
+            ["linear mixed model", "2 ancestry axes", "genotypes were not", "more than 50% of"],
+            ["Tracy-Widom", "Interactions", "were not covariates"],
         ),
         (
             {"structure": "mds", "pcs": 2, "similarity": "share", "genotype_link": "ordinal"}
             | {"model": "rf", "trees": 5, "mtry": 0.5, "pairs": False},
-            ["coordinates of allele-sharing", "ordinal logistic", "50% of the variants", "screen"],
-            ["principal components", "mixed model", "boosting"],
+            ["coordinates of allele-sharing", "ordinal logistic", "50% of the variants"],
+            ["principal components", "mixed model", "gradient boosting"],
         ),
     ],
 )
@@ -100,12 +136,17 @@ def test_the_methods_of_a_binary_trait_with_covariates(analyse, cohort):
     is_case = (np.argsort(np.argsort(cohort[1])) >= 300).astype(int)
     text = analyse(is_case, covar=covariates, predictor="dose", pcs=0, pairs=False).methods()
     assert "(100 cases, 300 controls)" in text
-    assert "adjusted for the covariates age by logistic regression" in text
+    assert "adjusted for age by logistic regression" in text
     assert "could also split on dose" in text
 
 
+def test_every_citation_has_its_reference(trait):
+    cited = re.findall(r"\(([A-Z][\w .]+ \d{4})\)", trait.methods())
+    assert len(cited) > 8 and set(cited) <= set(REFERENCES)
+
+
 def test_only_the_works_cited_are_listed():
-    assert cited_in(IMPORTANCES["meng"]) == [REFERENCES["Meng et al. 2009"]]
+    assert cited_in(IMPORTANCES["meng"], "1") == [REFERENCES["Meng et al. 2009"]]
 
 
 @pytest.mark.parametrize(

@@ -183,16 +183,16 @@ def _describe_kinship(null: NullModel) -> list[Choice]:
         return [Choice("heritability", None)]
     capped = ", the most allowed" * (components.share == MOST_HERITABILITY)
     kinship = (
-        "A linear mixed model allowed for relatives and ancestry, with the tested chromosome left "
-        f"out of the kinship, which explained {components.share:.0%} of the remaining "
-        f"variance{capped}."
+        f"In the linear mixed model, the kinship explained {components.share:.0%} of the variance "
+        f"that remained{capped}."
     )
     variances = components.axis_variances[GENOME]
     values = null.design.subspaces[GENOME].values[: len(variances)]
     count = int(np.count_nonzero(variances > 1 + components.ratio * values))
     axes = (
-        f"The trait followed {count} of the kinship's {len(values)} leading axes further than "
-        "relatedness explains, and these were given variances of their own."
+        f"The trait varied more than relatedness predicts along {count} of the kinship's "
+        f"{len(values)} leading principal components, and each such component was given a variance "
+        "of its own."
     )
     return [
         Choice("heritability", components.share, kinship),

@@ -7,7 +7,7 @@ Sizes are in CSS pixels.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,12 @@ from snpgrove.numerics.arrays import Floats, Indices
 
 # Okabe and Ito's colours, which stay distinct in every common kind of colour blindness.
 BLUE, SKY, ORANGE, VERMILION, GREEN = "#0072b2", "#56b4e9", "#e69f00", "#d55e00", "#009e73"
-INK, GREY, PALE = "#222222", "#777777", "#bbbbbb"
+INK, GREY, PALE, FAINT = "#222222", "#777777", "#bbbbbb", "#dddddd"
 
-WIDTH = 1000
+WIDTH, PHONE_WIDTH = 1000, 360
 FONT_SIZE = 12
 CHARACTER_WIDTH = 0.6 * FONT_SIZE
-LEFT, RIGHT, TOP, BOTTOM = 76, 20, 30, 48  # the margins around a panel
+LEFT, RIGHT, TOP, BOTTOM = 68, 18, 30, 48  # the margins around a panel
 MOST_STEPS = 6
 PLAIN_EXPONENTS = range(-3, 5)  # other magnitudes would make ticks too long for the margin
 
@@ -37,6 +37,7 @@ class Dots:
     size: float = 4
     legend: str | None = None
     tips: Sequence[str] | None = None  # what each says under the pointer
+    links: Sequence[str] | None = None  # where a click on each leads; these need tips
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,7 @@ class Label:
     x: float
     y: float
     text: str
+    rise: float = 8
 
 
 Mark = Dots | Line | Label
@@ -90,6 +92,7 @@ class Panel:
     x: Axis
     y: Axis
     marks: Sequence[Mark]  # later ones cover earlier ones
+    name: str = ""  # for when it is drawn alone
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,13 @@ class Chart:
         last = self.panels[-1].box
         return last.left + last.width + RIGHT, last.top + last.height + BOTTOM
 
+    def apart(self) -> list["Chart"]:
+        """A row's panels as charts of their own, which a page can wrap."""
+        return [
+            Chart(panel.name, [replace(panel, box=panel.box._replace(left=LEFT))])
+            for panel in self.panels
+        ]
+
 
 def side_by_side(widths: Sequence[float], height: float) -> list[Box]:
     """Boxes for a row of panels. The widths include their margins."""
@@ -109,7 +119,15 @@ def side_by_side(widths: Sequence[float], height: float) -> list[Box]:
     return [Box(lefts[i], TOP, width - LEFT - RIGHT, height) for i, width in enumerate(widths)]
 
 
-def number_axis(title: str, values: ArrayLike, margin: float = 0.05) -> Axis:
+def stacked(width: float, heights: Sequence[float], gap: float) -> list[Box]:
+    """Boxes for a column of panels. The width includes their margins."""
+    tops = np.cumsum([TOP, *np.add(heights, gap)]).tolist()
+    return [Box(LEFT, tops[i], width - LEFT - RIGHT, height) for i, height in enumerate(heights)]
+
+
+def number_axis(
+    title: str, values: ArrayLike, margin: float = 0.05, steps: int = MOST_STEPS
+) -> Axis:
     """An axis that spans the values, with ticks at round numbers."""
     numbers = np.asarray(values, np.float64)
     numbers = numbers[np.isfinite(numbers)]
@@ -117,10 +135,8 @@ def number_axis(title: str, values: ArrayLike, margin: float = 0.05) -> Axis:
     if math.isclose(low, high, rel_tol=1e-12):
         low, high = low - (abs(low) or 1) / 2, high + (abs(high) or 1) / 2
     start, end = low - margin * (high - low), high + margin * (high - low)
-    power = 10.0 ** math.floor(math.log10((end - start) / MOST_STEPS))
-    step = next(
-        (m * power for m in (1, 2, 5) if (end - start) / m <= MOST_STEPS * power), 10 * power
-    )
+    power = 10.0 ** math.floor(math.log10((end - start) / steps))
+    step = next((m * power for m in (1, 2, 5) if (end - start) / m <= steps * power), 10 * power)
     places = np.arange(math.ceil(start / step), math.floor(end / step) + 1) * step
     exponent = math.floor(math.log10(max(abs(start), abs(end))))
     unit = 1 if exponent in PLAIN_EXPONENTS else 10.0**exponent
@@ -132,15 +148,26 @@ def category_axis(title: str, names: Sequence[str]) -> Axis:
     return Axis(title, -0.5, len(names) - 0.5, dict(enumerate(names)))
 
 
-def position_unit(chromosome: str, positions: Indices) -> tuple[float, str]:
-    """The base pairs in a unit that suits these positions, and a title for their axis."""
+def position_axis(chromosome: str, positions: Indices, width: float) -> Axis:
+    """Its places are base pairs, and its ticks read in Mb or kb."""
     unit, name = (1e6, "Mb") if positions.max() >= 1e6 else (1e3, "kb")
-    return unit, f"Chromosome {shortened(chromosome)}, {name}"
+    axis = number_axis("", positions, 0.02, min(int(width // 65), 8))
+    ticks = {place: f"{place / unit:.10g}" for place in axis.ticks if place >= 0}
+    return replace(axis, title=f"Chromosome {shortened(chromosome)}, {name}", ticks=ticks)
+
+
+def unlabelled(axis: Axis) -> Axis:
+    return replace(axis, title="", ticks={})
+
+
+def text_reach(axis: Axis, text: str, width: float) -> float:
+    """Half the text's width and a little air, in the units of an axis this many pixels long."""
+    return (CHARACTER_WIDTH * len(text) + 4) / 2 / width * (axis.end - axis.start)
 
 
 def within(axis: Axis, x: float, text: str, width: float) -> float:
     """The nearest x at which the centred text stays inside a panel of this width."""
-    reach = CHARACTER_WIDTH * len(text) / 2 / width * (axis.end - axis.start)
+    reach = text_reach(axis, text, width)
     return min(max(x, axis.start + reach), axis.end - reach)
 
 

@@ -52,7 +52,7 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
 
 def _draw_mark(axes: Axes, mark: Mark) -> None:
     if isinstance(mark, Label):
-        offset: dict[str, Any] = {"xytext": (0, 8 * POINT), "textcoords": "offset points"}
+        offset: dict[str, Any] = {"xytext": (0, mark.rise * POINT), "textcoords": "offset points"}
         axes.annotate(mark.text, (mark.x, mark.y), ha="center", **offset, **TEXT)
         return
     (line,) = axes.plot(np.asarray(mark.x), np.asarray(mark.y), c=mark.colour, label=mark.legend)

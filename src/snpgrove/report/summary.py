@@ -1,39 +1,37 @@
 """What a run found, in plain words, for the report, the terminal and notebooks."""
 
 import textwrap
-from dataclasses import dataclass
 
 import pandas as pd
 
-from snpgrove.cohort.filters import advice
 from snpgrove.report.evidence import Material
-from snpgrove.report.phrases import counted, place
-from snpgrove.scan.control_verdict import LAXEST_LIMIT
+from snpgrove.report.notices import notices
+from snpgrove.report.phrases import counted, p_text, place
+from snpgrove.report.power import detectable_effect
+from snpgrove.scan.variants import SMALLEST_P
 
 LOCUS_COLUMNS = ["ID", "#CHROM", "POS", "GENE", "P", "MODE", "FOUND_BY", "INDEPENDENT"]
 MOST_LOCI = 5
 LINE_WIDTH = 96
-
-
-@dataclass(frozen=True)
-class Notice:
-    tone: str  # good, caution or bad
-    headline: str
-    detail: str
+NEGLIGIBLE_SHARE = 0.0005  # it would be printed as 0.0%
 
 
 def summary_text(material: Material) -> str:
-    paragraphs = [" ".join(findings(material))]
+    paragraphs = [" ".join([*findings(material), explained_sentence(material)])]
     paragraphs += [
         notice.headline if notice.tone == "good" else f"{notice.headline} {notice.detail}"
         for notice in notices(material)
     ]
     lines = [textwrap.fill(text, LINE_WIDTH, break_on_hyphens=False) for text in paragraphs]
     if not (loci := top_loci(material)).empty:
-        lines += ["", loci.to_string(index=False, na_rep="NA", float_format="{:.2g}".format)]
+        lines += ["", loci.to_string(index=False, na_rep="NA", float_format=_rounded)]
     if unlisted := len(material.loci) - len(loci):
         lines.append(f"and {unlisted:,} more")
     return f"{material.name}\n" + textwrap.indent("\n".join(lines), "  ")
+
+
+def _rounded(p_value: float) -> str:
+    return f"{'<' * int(p_value <= SMALLEST_P)}{p_value:.2g}"
 
 
 def findings(material: Material) -> list[str]:
@@ -43,10 +41,7 @@ def findings(material: Material) -> list[str]:
     sentences = _loci_sentences(material, f"among {scope} (P < {record['threshold']:.2g})")
     if not material.has_decoys:
         best = material.variants.loc[material.variants["RANK"].idxmin()]
-        sentences.append(
-            f"The trees rank {place(best)} first. They have no p-values with these settings, so "
-            "P rests on the trend and genotypic tests."
-        )
+        sentences.append(f"The trees, which have no p-values here, rank {place(best)} first.")
     inflation = (
         f"Genomic inflation (λ) is {record['genomic_inflation']:.2f}; true effects raise it."
     )
@@ -57,7 +52,8 @@ def _loci_sentences(material: Material, scope: str) -> list[str]:
     loci = material.loci
     if loci.empty:
         best = material.variants.loc[material.variants["P"].idxmin()]
-        return [f"No locus is significant {scope}.", f"The nearest miss is {_with_p(best)}."]
+        miss = f"The nearest miss is {_with_p(best)}."
+        return [f"No locus is significant {scope}.", miss, detectable_effect(material)]
     lead, verb = loci.iloc[0], "is" if len(loci) == 1 else "are"
     sentences = [
         f"{counted(len(loci), 'locus', 'loci')} {verb} significant {scope}.",
@@ -72,7 +68,7 @@ def _loci_sentences(material: Material, scope: str) -> list[str]:
 
 
 def _with_p(variant: pd.Series) -> str:
-    return f"{place(variant)} (P = {variant['P']:.2g})"
+    return f"{place(variant)} ({p_text(variant['P'])})"
 
 
 def _gene(lead: pd.Series) -> str:
@@ -93,45 +89,28 @@ def pairs_sentence(material: Material) -> str:
     best, verb = pairs.iloc[0], "is" if len(pairs) == 1 else "are"
     return (
         f"{counted(len(pairs), 'interaction')} {verb} significant, led by "
-        f"{best['ID1']} × {best['ID2']} (P_ADJ = {best['P_ADJ']:.2g})."
+        f"{best['ID1']} × {best['ID2']} ({p_text(best['P_ADJ'], 'P_ADJ')})."
     )
 
 
-def notices(material: Material) -> list[Notice]:
-    """The negative control's verdict, and any strong hits that the filters skipped."""
-    found = [_control_notice(material)]
-    if len(hits := material.evidence.filtered_hits):
-        best = hits.iloc[0]
-        headline = f"The filters skipped {counted(len(hits), 'strongly associated variant')}."
-        detail = (
-            f"The best is {place(best)} ({best['ERRCODE']}, P_TREND = {best['P_TREND']:.2g}). "
-            + advice(best["ERRCODE"])
-        )
-        found.append(Notice("caution", headline, detail))
-    if transform := material.record["suggested_transform"]:
-        headline = f"The trait is strongly skewed ({material.record['skewness']:.1f})."
-        detail = f"Its p-values allow for that, but --transform {transform} may find more."
-        found.append(Notice("caution", headline, detail))
-    return found
+def explained_sentence(material: Material) -> str:
+    """What the whole-genome model gained; empty if the run had none."""
+    if (explained := material.record["explained"]) is None:
+        return ""
+    parts = explained_parts(material)
+    if parts["slopes"] + parts["trees"] < NEGLIGIBLE_SHARE:
+        return "The whole-genome model predicts nothing in held-out samples, so it adds no power."
+    shares = ", ".join(f"{name} {share:.1%}" for name, share in parts.items())
+    return (
+        f"In held-out samples, the whole-genome model explains {sum(parts.values()):.1%} of the "
+        f"trait's variance ({shares}). That makes these {material.record['samples']:,} samples "
+        f"worth about {explained['effective_samples']:,}."
+    )
 
 
-def _control_notice(material: Material) -> Notice:
-    control = material.record["negative_control"]
-    if control["passed"] is None:
-        detail = "There are too few variants for it, so the correction for structure is unchecked."
-        return Notice("caution", "The negative control was not run.", detail)
-    figures = f"(mean χ² {control['mean_chi_square']:.2f}, limit {control['limit']:.2f})"
-    trait = "A simulated trait that follows this cohort's ancestry and relatedness"
-    if control["passed"]:
-        detail = f"{trait} kept within its limit where it has no causal variant {figures}."
-        if control["limit"] > LAXEST_LIMIT:
-            detail += " With so much LD, it can detect only strong inflation."
-        return Notice("good", "The negative control passed.", detail)
-    remedy = "Try --structure mixed."
-    if control["structure"] == "mixed":
-        remedy = "Look for batch effects, duplicates or ancestry outliers."
-    detail = f"{trait} was inflated where it has no causal variant {figures}. {remedy}"
-    return Notice("bad", "The negative control FAILED, so hits may be false.", detail)
+def explained_parts(material: Material) -> dict[str, float]:
+    explained = material.record["explained"]
+    return {name: explained[name] for name in ("covariates", "slopes", "trees") if explained}
 
 
 def top_loci(material: Material) -> pd.DataFrame:

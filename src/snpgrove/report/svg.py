@@ -1,6 +1,7 @@
-"""A chart as SVG. ElementTree escapes all text, so names cannot become markup."""
+"""A chart as SVG. All text is escaped, so names cannot become markup."""
 
-from xml.etree.ElementTree import Element, SubElement, tostring
+from collections.abc import Iterator
+from html import escape
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,27 +18,23 @@ from snpgrove.report.charts import (
     Panel,
 )
 
-TICK = 4
+TICK, LEGEND_ROW = 4, 16
+STYLE = f'font-family="Helvetica,Arial,sans-serif" font-size="{FONT_SIZE}" text-anchor="middle"'
 
 
 def as_svg(chart: Chart) -> str:
-    width, height = chart.size
-    root = Element("svg", xmlns="http://www.w3.org/2000/svg", role="img")
-    _set(root, aria_label=chart.title, viewBox=f"0 0 {width:g} {height:g}", width=f"{width:g}")
-    _set(root, font_family="Helvetica,Arial,sans-serif", font_size=FONT_SIZE, text_anchor="middle")
-    _add(root, "rect", width="100%", height="100%", fill="white")
-    for panel in chart.panels:
-        _draw_axes(root, panel)
-        _draw_legend(root, panel)
-        for mark in panel.marks:
-            x, y = _pixels(panel, mark.x, mark.y)
-            if isinstance(mark, Label):
-                _text(root, mark.text, float(x), float(y) - 8)
-            elif isinstance(mark, Line):
-                _stroke(root, _polyline(x, y), mark.colour, mark.size, dashed=mark.dashed)
-            else:
-                _draw_dots(root, panel, mark, x, y)
-    return tostring(root, encoding="unicode")
+    legends = [_legend_rows(panel) for panel in chart.panels]
+    raised = LEGEND_ROW * (max(map(len, legends)) - 1)  # further rows go above the margin
+    width, height = chart.size[0], chart.size[1] + raised
+    size = f'width="{width:g}" height="{height:g}"'
+    parts = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" aria-label="{escape(chart.title)}" '
+        f'viewBox="0 {-raised} {width:g} {height:g}" {size} {STYLE}>'
+        f'<rect y="{-raised}" {size} fill="white"/>'
+    ]
+    for panel, legend in zip(chart.panels, legends, strict=True):
+        parts += [*_marks(panel), *_axes(panel), *_legend(panel, legend)]
+    return "".join([*parts, "</svg>"])
 
 
 def _pixels(panel: Panel, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
@@ -45,42 +42,76 @@ def _pixels(panel: Panel, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
     return left + width * panel.x.shares(x), top + height * (1 - panel.y.shares(y))
 
 
-def _draw_axes(root: Element, panel: Panel) -> None:
+def _marks(panel: Panel) -> Iterator[str]:
+    for mark in panel.marks:
+        x, y = _pixels(panel, mark.x, mark.y)
+        if isinstance(mark, Label):
+            yield _text(mark.text, float(x), float(y) - mark.rise)
+        elif isinstance(mark, Line):
+            dashes = ' stroke-dasharray="5 4"' * mark.dashed
+            yield _stroke(_polyline(x, y), mark.colour, mark.size, dashes)
+        else:
+            yield from _dots(panel, mark, x, y)
+
+
+def _axes(panel: Panel) -> Iterator[str]:
     left, top, width, height = panel.box
     bottom = top + height
+    # The page's script measures this, to tell where along the axis a click fell.
+    yield f'<path class="frame" d="M{left:g} {top:g}h{width:g}" fill="none"/>'
     path = f"M{left:g} {top:g}v{height:g}" + (f"h{width:g}" if panel.x.title else "")
     columns, rows = _pixels(panel, list(panel.x.ticks), list(panel.y.ticks))
-    for x, name in zip(columns, panel.x.ticks.values(), strict=True):
+    for x, name in zip(columns.tolist(), panel.x.ticks.values(), strict=True):
         path += f"M{x:.1f} {bottom:g}v{TICK}"
-        _text(root, name, x, bottom + 18)
-    for y, name in zip(rows, panel.y.ticks.values(), strict=True):
+        yield _text(name, x, bottom + 18)
+    for y, name in zip(rows.tolist(), panel.y.ticks.values(), strict=True):
         path += f"M{left:g} {y:.1f}h-{TICK}"
-        _text(root, name, left - 7, y + 4, text_anchor="end")
-    _stroke(root, path, INK, 1)
-    _text(root, panel.x.title, left + width / 2, bottom + 38)
-    _text(root, panel.y.title, -top - height / 2, left - 58, transform="rotate(-90)")
+        yield _text(name, left - 7, y + 4, ' text-anchor="end"')
+    yield _stroke(path, INK, 1)
+    yield _text(panel.x.title, left + width / 2, bottom + 38)
+    yield _text(panel.y.title, -top - height / 2, left - 53, ' transform="rotate(-90)"')
 
 
-def _draw_legend(root: Element, panel: Panel) -> None:
-    x, y = panel.box.left + 6, panel.box.top - 16
+def _legend_rows(panel: Panel) -> list[list[tuple[float, str, str]]]:
+    """Each entry's offset, colour and text, in as many rows as the panel's width needs."""
+    rows: list[list[tuple[float, str, str]]] = [[]]
+    offset = 0.0
     for mark in panel.marks:
         if not isinstance(mark, Label) and mark.legend:
-            _add(root, "circle", cx=f"{x:.1f}", cy=y, r=4, fill=mark.colour)
-            _text(root, mark.legend, x + 8, y + 4, text_anchor="start")
-            x += 24 + CHARACTER_WIDTH * len(mark.legend)
+            width = 12 + CHARACTER_WIDTH * len(mark.legend)
+            if offset and offset + width > panel.box.width:
+                rows.append([])
+                offset = 0
+            rows[-1].append((offset, mark.colour, mark.legend))
+            offset += width + 8
+    return rows
 
 
-def _draw_dots(root: Element, panel: Panel, dots: Dots, x: Floats, y: Floats) -> None:
+def _legend(panel: Panel, rows: list[list[tuple[float, str, str]]]) -> Iterator[str]:
+    for number, row in enumerate(reversed(rows), 1):
+        for offset, colour, text in row:
+            x, y = panel.box.left + 6 + offset, panel.box.top - LEGEND_ROW * number
+            yield f'<circle cx="{x:.1f}" cy="{y:g}" r="4" fill="{colour}"/>'
+            yield _text(text, x + 8, y + 4, ' text-anchor="start"')
+
+
+def _dots(panel: Panel, dots: Dots, x: Floats, y: Floats) -> Iterator[str]:
     left, top, width, height = panel.box
-    inside = (left <= x) & (x <= left + width) & (top <= y) & (y <= top + height)
+    inside = np.flatnonzero((left <= x) & (x <= left + width) & (top <= y) & (y <= top + height))
+    if len(inside) == 0:
+        return
     if dots.tips is None:
         path = _merged_dots(x[inside], y[inside], dots.size)
-        _stroke(root, path, dots.colour, dots.size).set("stroke-linecap", "round")
+        yield _stroke(path, dots.colour, dots.size, ' stroke-linecap="round"')
         return
-    group = _add(root, "g", fill=dots.colour)
-    for i in np.flatnonzero(inside).tolist():
-        centre = {"cx": f"{x[i]:.1f}", "cy": f"{y[i]:.1f}"}
-        _add(group, "circle", **centre, r=dots.size / 2, data_tip=dots.tips[i])
+    yield f'<g fill="{dots.colour}">'
+    for i, column, row in zip(inside.tolist(), x[inside].tolist(), y[inside].tolist(), strict=True):
+        link = "" if dots.links is None else f' data-link="{escape(dots.links[i])}"'
+        yield (
+            f'<circle cx="{column:.1f}" cy="{row:.1f}" r="{dots.size / 2:g}" '
+            f'data-tip="{escape(dots.tips[i])}"{link}/>'
+        )
+    yield "</g>"
 
 
 def _merged_dots(x: Floats, y: Floats, size: float) -> str:
@@ -88,12 +119,10 @@ def _merged_dots(x: Floats, y: Floats, size: float) -> str:
 
     That looks the same, and bounds the path by the panel's area however many dots there are.
     """
-    if len(x) == 0:
-        return ""
-    columns, rows = np.rint(x).astype(np.intp), np.rint(y).astype(np.intp)
-    covered = np.zeros((columns.max() + 1, rows.max() + 1), np.bool_)
-    covered[columns, rows] = True
-    columns, rows = np.divmod(np.flatnonzero(covered), covered.shape[1])
+    columns, rows = np.rint(x).astype(np.int32), np.rint(y).astype(np.int32)
+    height = rows.max() + 1
+    pixels = np.sort(columns * height + rows)
+    columns, rows = np.divmod(pixels, height)
     breaks = np.flatnonzero((np.diff(columns) != 0) | (np.diff(rows) > size / 2))
     firsts, lasts = np.append(0, breaks + 1), np.append(breaks, len(rows) - 1)
     strokes = np.column_stack([columns[firsts], rows[firsts], rows[lasts] - rows[firsts]])
@@ -102,25 +131,14 @@ def _merged_dots(x: Floats, y: Floats, size: float) -> str:
 
 def _polyline(x: Floats, y: Floats) -> str:
     drawn = np.isfinite(x + y)
-    return "".join(
-        f"{'L' if i and drawn[i - 1] else 'M'}{x[i]:.1f} {y[i]:.1f}" for i in np.flatnonzero(drawn)
-    )
+    follows = np.append(False, drawn[:-1])
+    points = zip(follows[drawn].tolist(), x[drawn].tolist(), y[drawn].tolist(), strict=True)
+    return "".join(f"{'ML'[joins]}{column:.1f} {row:.1f}" for joins, column, row in points)
 
 
-def _stroke(root: Element, path: str, colour: str, size: float, dashed: bool = False) -> Element:
-    dashes = {"stroke_dasharray": "5 4"} if dashed else {}
-    return _add(root, "path", d=path, fill="none", stroke=colour, stroke_width=size, **dashes)
+def _stroke(path: str, colour: str, size: float, attributes: str = "") -> str:
+    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{size:g}"{attributes}/>'
 
 
-def _text(root: Element, text: str, x: float, y: float, **attributes: object) -> None:
-    _add(root, "text", x=f"{x:.1f}", y=f"{y:.1f}", **attributes).text = text
-
-
-def _add(parent: Element, tag: str, **attributes: object) -> Element:
-    return _set(SubElement(parent, tag), **attributes)
-
-
-def _set(element: Element, **attributes: object) -> Element:
-    for name, value in attributes.items():
-        element.set(name.replace("_", "-"), str(value))
-    return element
+def _text(text: str, x: float, y: float, attributes: str = "") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}"{attributes}>{escape(text)}</text>' * bool(text)

@@ -26,7 +26,8 @@ def write_outputs(result: Result, prefix: str, options: Options) -> list[Path]:
     ]
     if (combined := combined_loci(result)) is not None:
         write_table(combined, f"{prefix}.loci.tsv")
-        suffixes.append("loci.tsv")
+        result.write_overview(f"{prefix}.html")
+        suffixes += ["loci.tsv", "html"]
     text = json.dumps(result.record, indent=2, allow_nan=False)
     Path(f"{prefix}.json").write_text(text + "\n", encoding="utf-8")
     out = Path(str(options.out)).expanduser()

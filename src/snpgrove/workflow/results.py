@@ -1,7 +1,7 @@
 """What `run` returns. Jinja and matplotlib are imported only when a page or figure is made."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,13 +10,13 @@ import pandas as pd
 from snpgrove.cohort.genome import listed_names
 from snpgrove.errors import InputError
 from snpgrove.files.writers import atomic_path
-from snpgrove.report import checks
 from snpgrove.report.charts import Chart
 from snpgrove.report.evidence import Evidence, Material
-from snpgrove.report.locus_plot import locus
-from snpgrove.report.manhattan import manhattan
 from snpgrove.report.methods import methods
-from snpgrove.report.pair_plot import interaction
+from snpgrove.report.plots import checks
+from snpgrove.report.plots.locus_plot import locus
+from snpgrove.report.plots.manhattan import manhattan
+from snpgrove.report.plots.pair_plot import interaction
 from snpgrove.report.summary import summary_text
 
 if TYPE_CHECKING:
@@ -48,11 +48,11 @@ class TraitResult:
         return listed_names(ranked.rename(columns={"#CHROM": "CHROM"})).tolist()
 
     def plot_manhattan(self) -> "Figure":
-        """The trees above, and the trend test mirrored below."""
+        """P above, and the trees mirrored below."""
         return _figure(manhattan(self.material))
 
     def plot_locus(self, row: int = 0) -> "Figure":
-        """A row of `loci`: its region coloured by LD, and the trait by genotype."""
+        """A row of `loci`: its region, credible set and genes, and the trait by genotype."""
         _check_row(row, len(self.material.evidence.regions), "loci")
         return _figure(locus(self.material, row))
 
@@ -71,20 +71,18 @@ class TraitResult:
         return _figure(checks.importance(self.material))
 
     def plot_ancestry(self) -> "Figure":
-        """The first two ancestry axes, and the scree."""
+        """The first two ancestry axes, the trait along the first, and the scree."""
         return _figure(checks.ancestry(self.material))
 
     def methods(self) -> str:
-        """A methods paragraph with this run's settings."""
+        """Paragraphs of methods with this run's settings."""
         return methods(self.material)
 
     def write_report(self, path: str | Path) -> None:
         """Write the self-contained HTML report."""
         from snpgrove.report.page import report_page
 
-        with atomic_path(path) as temporary:
-            # A path that is not UTF-8 may stand in the command that repeats the run.
-            temporary.write_text(report_page(self.material), "utf-8", "backslashreplace")
+        _write_page(path, report_page(self.material))
 
     @property
     def material(self) -> Material:
@@ -94,13 +92,7 @@ class TraitResult:
                 f"{self.name} is a categorical trait, whose overall result has variants alone. "
                 f"For plots and reports, take one of its classes, named {self.name}.CLASS."
             )
-        return Material(
-            **{
-                name: value
-                for name, value in vars(self).items()
-                if name not in ("file_stem", "sumstats")
-            }
-        )
+        return Material(**{part.name: getattr(self, part.name) for part in fields(Material)})
 
     def __repr__(self) -> str:
         if self.evidence is None:
@@ -133,6 +125,15 @@ class Result(Mapping[str, TraitResult]):
     def __len__(self) -> int:
         return len(self.traits)
 
+    def write_overview(self, path: str | Path) -> None:
+        """Write the HTML page that compares the traits, and links to their reports beside it."""
+        from snpgrove.report.page import overview_page
+
+        materials = [trait.material for trait in self.values() if trait.evidence is not None]
+        if not materials:
+            raise InputError("No trait was analysed, so there is no overview to write.")
+        _write_page(path, overview_page(materials))
+
     def __repr__(self) -> str:
         paragraphs = [repr(trait) for trait in self.values()] or ["No trait was analysed."]
         if self.files:
@@ -141,6 +142,12 @@ class Result(Mapping[str, TraitResult]):
 
     def _repr_html_(self) -> str | None:
         return "".join(trait._repr_html_() or "" for trait in self.values()) or None
+
+
+def _write_page(path: str | Path, page: str) -> None:
+    with atomic_path(path) as temporary:
+        # A path that is not UTF-8 may stand in the command that repeats the run.
+        temporary.write_text(page, "utf-8", "backslashreplace")
 
 
 def _figure(chart: Chart) -> "Figure":

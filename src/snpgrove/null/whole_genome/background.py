@@ -173,14 +173,16 @@ def _explained(
 
 
 def _describe(model: GenomeModel, explained: dict[str, float], name: str) -> Choice:
-    parts = "shrunken slopes" + " and boosted trees" * (name == "auto")
-    method = f"A whole-genome model of {parts}, chosen by {FOLDS}-fold cross-validation,"
+    parts = "Bayesian shrunken slopes for the additive effects"
+    parts += " and boosted trees for dominance and interactions" * (name == "auto")
+    method = f"A whole-genome model, with {parts}, was chosen by {FOLDS}-fold cross-validation."
     if not any(model.held_out):
-        return Choice("background", name, f"{method} predicted nothing and was left out.")
+        reason = f"{method} It predicted nothing in held-out samples, and was left out."
+        return Choice("background", name, reason)
     trees = f" and its trees {explained['trees']:.1%}" * (name == "auto")
     reason = (
-        f"{method} was subtracted from the trait, less every term that touched the tested "
-        f"chromosome. In held-out samples its slopes explained {explained['slopes']:.1%} of the "
-        f"variance{trees}, which is worth {explained['effective_samples']:,} samples without it."
+        f"{method} In held-out samples, its slopes explained {explained['slopes']:.1%} of the "
+        f"trait's variance{trees}. Before a chromosome was tested, the model's prediction from the "
+        "other chromosomes was subtracted from the trait."
     )
     return Choice("background", name, reason)

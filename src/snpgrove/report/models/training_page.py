@@ -144,5 +144,5 @@ def _calibration_chart(model: Predictor, table: pd.DataFrame) -> charts.Chart:
         charts.uprights(table["PREDICTED"], table["LOW"], table["HIGH"], charts.BLUE),
         charts.Dots(table["PREDICTED"], table["OBSERVED"], charts.BLUE, size=8),
     ]
-    (box,) = charts.side_by_side([500], 340)
+    (box,) = charts.side_by_side([400], 280)
     return charts.Chart("Calibration", [charts.Panel(box, x, y, marks)])

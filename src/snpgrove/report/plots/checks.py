@@ -7,27 +7,30 @@ from snpgrove.numerics.arrays import Floats
 from snpgrove.report import charts
 from snpgrove.report.charts import Box, Chart, Dots, Line, Mark, Panel
 from snpgrove.report.evidence import Material
+from snpgrove.report.phrases import trait_title
+from snpgrove.report.plots.group_means import mean_limits
 
-HALVES, HEIGHT = (charts.WIDTH / 2,) * 2, 270
+QQ_WIDTH, HEIGHT = 400, 240
 QQ_TESTS = {"P_TREND": charts.GREY, "P_TREES": charts.SKY, "P": charts.VERMILION}
 QQ_CEILING = 15  # a large locus would otherwise flatten the part that shows inflation
 CLASSES = 10
 
 
 def qq(material: Material) -> Chart:
-    left, right = charts.side_by_side(HALVES, HEIGHT)
+    left, right = charts.side_by_side([QQ_WIDTH] * 2, HEIGHT)
     tests = [
         (name, colour, p_values)
         for name, colour in QQ_TESTS.items()
         if len(p_values := material.variants[name].dropna().to_numpy())
     ]
-    panels = [_qq_panel(left, tests)]
+    panels = [_qq_panel(f"QQ plot of {material.name}", left, tests)]
     if (control := material.evidence.control_p_values) is not None:
-        panels.append(_qq_panel(right, [("P of the negative control", charts.VERMILION, control)]))
+        tests = [("P of the negative control", charts.VERMILION, control)]
+        panels.append(_qq_panel("QQ plot of the negative control", right, tests))
     return Chart(f"QQ plots of {material.name}", panels)
 
 
-def _qq_panel(box: Box, tests: list[tuple[str, str, Floats]]) -> Panel:
+def _qq_panel(title: str, box: Box, tests: list[tuple[str, str, Floats]]) -> Panel:
     count = len(tests[0][2])
     expected = charts.minus_log(np.arange(1, count + 1) / (count + 1))
     dots = [
@@ -45,6 +48,7 @@ def _qq_panel(box: Box, tests: list[tuple[str, str, Floats]]) -> Panel:
         charts.number_axis("Expected −log₁₀ p", [0, expected[0]], 0.02),
         charts.number_axis("Observed −log₁₀ p", [0, highest], 0.02),
         [*dots, *guides],
+        title,
     )
 
 
@@ -56,7 +60,7 @@ def importance(material: Material) -> Chart:
     factors = {"Minor allele frequency": np.minimum(frequency, 1 - frequency)}
     if np.isfinite(ld_scores := material.evidence.ld_scores[is_null]).any():
         factors["LD score"] = ld_scores
-    boxes = iter(charts.side_by_side([charts.WIDTH / 2 / len(factors)] * 2 * len(factors), 200))
+    boxes = iter(charts.side_by_side([charts.WIDTH / 4] * 2 * len(factors), 160))
     stages = (("IMPORTANCE", "Before", charts.GREY), ("SCORE", "After", charts.BLUE))
     panels = []
     for title, factor in factors.items():
@@ -66,7 +70,8 @@ def importance(material: Material) -> Chart:
             marks: list[Mark] = [charts.uprights(x, low, high, colour)]
             marks.append(Dots(x, means, colour, 7, f"{stage} correction"))
             y_axis = charts.number_axis(f"Mean {column}", [0, *low, *high])
-            panels.append(Panel(next(boxes), charts.number_axis(title, [0, *x]), y_axis, marks))
+            x_axis = charts.number_axis(title, [0, *x], steps=4)
+            panels.append(Panel(next(boxes), x_axis, y_axis, marks, f"{column} by {title}"))
     return Chart("Importance against allele frequency and LD", panels)
 
 
@@ -84,21 +89,26 @@ def _class_means(factor: Floats, values: Floats) -> Floats:
 
 
 def ancestry(material: Material) -> Chart:
-    left, right = charts.side_by_side(HALVES, HEIGHT)
-    return Chart("Ancestry axes", [_samples_panel(material, left), _scree_panel(material, right)])
+    boxes = charts.side_by_side([charts.WIDTH // 3] * 3, HEIGHT)
+    parts = zip((_samples_panel, _trait_panel, _scree_panel), boxes, strict=True)
+    return Chart("Ancestry axes", [panel(material, box) for panel, box in parts])
 
 
 def _samples_panel(material: Material, box: Box) -> Panel:
-    """Coloured by the trait, so that confounding shows."""
-    axes, values = material.evidence.axes, material.evidence.values
-    x, y = np.pad(axes, ((0, 0), (0, 2 - axes.shape[1]))).T
-    is_high = values > (0 if material.is_binary else np.median(values))
-    names = ("Controls", "Cases") if material.is_binary else ("Trait up to its median", "Above")
-    marks = [
-        Dots(x[~is_high], y[~is_high], charts.BLUE, 5, names[0]),
-        Dots(x[is_high], y[is_high], charts.ORANGE, 4, names[1]),
-    ]
-    return Panel(box, charts.number_axis("PC1", x), charts.number_axis("PC2", y), marks)
+    x, y = material.evidence.axes.T
+    x_axis, y_axis = charts.number_axis("PC1", x, steps=5), charts.number_axis("PC2", y)
+    return Panel(box, x_axis, y_axis, [Dots(x, y, charts.BLUE, 4, "Samples")], "Ancestry axes")
+
+
+def _trait_panel(material: Material, box: Box) -> Panel:
+    """Shows confounding by the means of classes, since a dot's colour would give away its trait."""
+    x, counts, means, deviations = material.evidence.along_axis
+    low, high = mean_limits(counts, means, deviations, binary=material.is_binary)
+    marks: list[Mark] = [charts.uprights(x, low, high, charts.BLUE, 1.5)]
+    marks.append(Dots(x, means, charts.BLUE, 7, "Classes of samples"))
+    x_axis = charts.number_axis("PC1", material.evidence.axes[:, 0], steps=5)
+    y_axis = charts.number_axis(trait_title(material), [low, high])
+    return Panel(box, x_axis, y_axis, marks, f"{material.name} by ancestry")
 
 
 def _scree_panel(material: Material, box: Box) -> Panel:
@@ -106,10 +116,9 @@ def _scree_panel(material: Material, box: Box) -> Panel:
     values = np.array(record["eigenvalues"], np.float64)
     numbers = np.arange(1, len(values) + 1)
     is_used = np.isin([f"PC{number}" for number in numbers], record["covariates"])
-    marks: list[Mark] = [
-        Line(numbers, values, charts.PALE),
-        Dots(numbers[is_used], values[is_used], charts.BLUE, 7, "Adjusted for"),
-        Dots(numbers[~is_used], values[~is_used], charts.PALE, 7, "Not used"),
-    ]
+    is_used &= material.record["fixed_axes"] > 0
+    marks: list[Mark] = [Line(numbers, values, charts.PALE)]
+    kinds = (is_used, charts.BLUE, "Covariates"), (~is_used, charts.GREY, "Not covariates")
+    marks += [Dots(numbers[at], values[at], hue, 7, text) for at, hue, text in kinds if at.any()]
     x_axis = charts.number_axis("Axis", [1, max(len(values), 6)])
-    return Panel(box, x_axis, charts.number_axis("Eigenvalue", [0, *values]), marks)
+    return Panel(box, x_axis, charts.number_axis("Eigenvalue", [0, *values]), marks, "Scree plot")

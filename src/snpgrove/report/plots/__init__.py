@@ -1,0 +1,1 @@
+"""Each plot, as a description that `svg.py` and `figure.py` can draw."""
