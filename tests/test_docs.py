@@ -21,14 +21,20 @@ from snpgrove.option_checks import FLAGS, check_options, flag_name
 from snpgrove.options import Options
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # The other pages' commands need large cohorts or other formats, so they are only parsed.
 WALKTHROUGHS = ("README", "tutorial", "results", "migrating", "prediction")
 SHELL_TOOLS = ("cut", "head", "printf")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```|(?<=\n\n)((?:    [^\n]*\n)+)", re.MULTILINE | re.DOTALL)
 REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
 
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+def name_of(page):
+    """With its folder, since a guide and its evidence may share a name."""
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/").removesuffix(".md")
+
+
+each_page = pytest.mark.parametrize("page", PAGES, ids=name_of)
 
 
 def examples(page):
@@ -77,7 +83,7 @@ def test_examples_run(page, folder):
     for program, text in examples(page):
         if program == "python" and "\n" in text and "dask" not in text:
             exec(compile(text, str(page), "exec"), names)
-        elif page.stem not in WALKTHROUGHS or text.strip() == "snpgrove demo --out demo":
+        elif name_of(page) not in WALKTHROUGHS or text.strip() == "snpgrove demo --out demo":
             continue
         elif program == "snpgrove":
             snpgrove_command(*arguments(text))
@@ -128,7 +134,7 @@ def test_the_reference_has_every_flag_and_no_other():
 
 @pytest.mark.parametrize("name", FLAGS)
 def test_the_reference_has_each_flags_choices_and_default(name):
-    (row,) = re.findall(rf"^\| [^|]*`{flag_name(name)}[` ].*", REFERENCE, re.MULTILINE)
+    (row,) = re.findall(rf"^\|[^|]*`{flag_name(name)}[` ].*", REFERENCE, re.MULTILINE)
     assert "\\|".join(FLAGS[name].choices) in row
     if (default := getattr(Options, name)) and default is not True:
         assert f"`{default}`" in row

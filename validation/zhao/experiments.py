@@ -27,7 +27,8 @@ SIDE_EXPERIMENTS = [
     ("predictors", "none", [HEADLINE]),
     ("trait", "eigenstrat", [HEADLINE, (1, "extreme")]),
     ("twenty", "eigenstrat", [HEADLINE]),
-    ("phylo", "mds", [(3, "extreme")]),
+    # In scenario 3, only the moderate level confounds the differentiated SNPs.
+    ("phylo", "mds", [(3, "moderate"), (3, "extreme")]),
     ("dosage", "guess", [HEADLINE]),
 ]
 

@@ -1,6 +1,6 @@
 """The case-control designs of Zhao et al. 2012, with SNPs drawn as in Price et al. 2006.
 
-docs/zhao-results.md says which settings are the paper's and which are assumptions.
+docs/evidence/zhao.md says which settings are the paper's and which are assumptions.
 """
 
 import logging
