@@ -1,4 +1,4 @@
-"""python -m validation.trials [--only NAME ...]: the figures in docs/trials.md.
+"""python -m validation.trials [--only NAME ...]: false hits and power in unbalanced trials.
 
 The maize lines grow at three sites. Polygenic effects, which partly differ by site, lie on the odd
 chromosomes, and only the even ones are scanned.
