@@ -380,37 +380,7 @@ def yeast(setting):
     return pd.DataFrame(figures.items(), columns=["figure", "value"])
 
 
-def _whole_genome_rows(stage, count):
-    """Every other trait has one large locus, which is hidden in half of them."""
-    stream = _stream(stage.name, "genome")
-    causal = [
-        stage.draw_causal(stream, *stage.draw_regions(stream, 1), 1)[: k % 2] for k in range(count)
-    ]
-    traits = [
-        stage.noise(stream, 0) + sum(stage.effect(stream, at, (50, 250)) for at in own)
-        for own in causal
-    ]
-    rows, typed = [], np.arange(0, len(stage.calls), stage.step)
-    for number, (null, own) in enumerate(zip(stage.nulls(traits), causal, strict=True)):
-        variants = (np.union1d if number % 4 == 1 else np.setdiff1d)(typed, own).astype(np.int64)
-        signals = stage.signals(null, *stage.scan(null, variants))
-        rows.append((len(own), len(signals), len(stage.beside(signals, own[0])) if own else 0))
-    return pd.DataFrame(rows, columns=["loci", "rows", "beside"])
-
-
-def whole_genome(setting):
-    lines = []
-    for cohort in ("mice", "rice", "F2"):
-        stage = Stage(setting.data, *STAGES[cohort])
-        compute = partial(_whole_genome_rows, stage, round(16 * setting.share))
-        table = saved(setting.output / f"genome-{stage.name}.tsv", compute)
-        for loci, rows in table.groupby("loci"):
-            right, elsewhere = rows["rows"] == loci, rows["rows"] > rows["beside"]
-            lines.append((cohort, loci, len(rows), right.sum(), elsewhere.sum()))
-    return pd.DataFrame(lines, columns=["cohort", "loci", "runs", "right", "with a row elsewhere"])
-
-
-EXPERIMENTS = {"sets": credible_sets, "single": single_loci, "yeast": yeast, "genome": whole_genome}
+EXPERIMENTS = {"sets": credible_sets, "single": single_loci, "yeast": yeast}
 
 if __name__ == "__main__":
     run_experiments(EXPERIMENTS, "signals", __doc__)
