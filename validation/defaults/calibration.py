@@ -12,7 +12,7 @@ from validation.defaults.panels import Panel
 from validation.defaults.stages import analyses, study_of
 
 BATCH, WITH_TREES = 30, 3  # traits in a batch, and how many of them also get importances
-BATCHES, FEWER_BATCHES = 2, {"soynam": 1, "yeast_bloom2015": 1}
+BATCHES = 1  # `--share` multiplies them
 FREQUENCY_EDGES = (0.05, 0.15, 0.3)
 
 
@@ -42,7 +42,7 @@ def _summary(study, analysis):
 def runs_of(setting, kind):
     cohort = KINDS[kind][0]
     compute = partial(one_batch, kind, Panel(setting, cohort))
-    return setting.batches(f"null-{kind}", FEWER_BATCHES.get(cohort, BATCHES), compute)
+    return setting.batches(f"null-{kind}", BATCHES, compute)
 
 
 def experiment(setting):
