@@ -42,6 +42,10 @@ class Kinship:
     markers: Indices
     held: HeldMarkers | None = None
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker reads the markers itself, which costs less than sending them for each pass."""
+        return Kinship, (self.source, self.fixed, self.markers)
+
     def holding(self) -> "Kinship":
         """The same, but faster in each later pass, if its markers take little memory."""
         cells = len(self.markers) * self.source.n_samples * (4 if self.source.has_dosages else 1)
