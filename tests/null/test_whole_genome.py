@@ -9,7 +9,7 @@ from scipy import stats
 from snpgrove.null.whole_genome.nonlinear import ALONE, fit_ensemble
 from snpgrove.null.whole_genome.slopes import Moments, slope_path
 from snpgrove.trees.binning import ONE_THREAD
-from tests.small_cohorts import genotypes, null_model, strangers, trend_chi_squares
+from tests.small_cohorts import cross, genotypes, null_model, strangers, trend_chi_squares
 
 SIZE = 1000
 LARGE, SMALL = [30, 270, 700], 1100  # on four chromosomes of 300 variants
@@ -127,3 +127,17 @@ def test_trees_that_fail_in_held_out_samples_are_not_kept():
     residuals, allowed = np.tile(rng.normal(size=300), (6, 1)), np.ones((6, 400), bool)
     ensemble, _ = fit_ensemble(inputs, factors, allowed, residuals, masks, np.ones(300), ONE_THREAD)
     assert len(ensemble.trees) == 0
+
+
+def test_a_locus_with_missing_calls_does_not_bring_the_tested_chromosome_into_its_background():
+    rng = np.random.default_rng(12)
+    calls, is_absent = cross(rng, 900, 4, 150), np.arange(900) < 500
+    values = 2.0 * (calls[75] - 1) * ~is_absent + rng.normal(size=900)
+    calls[:150, is_absent] = -1
+    null = null_model(calls, values, mind=1)
+    shuffled = calls.copy()
+    shuffled[450:] = calls[450:, rng.permutation(900)]
+    other = null_model(shuffled, values, mind=1)
+    first, second = (own.fit.background.predictions[3, is_absent] for own in (null, other))
+    assert len(null.fit.background.model.loci) > 0
+    assert np.std(first - second) < 0.05

@@ -17,7 +17,7 @@ FREQUENCY_EDGES = (0.05, 0.15, 0.3)
 
 
 def one_batch(kind, panel, batch):
-    options = KINDS[kind][1](panel, random_stream(batch, "null traits", kind), BATCH)
+    options = KINDS[kind][1](panel, random_stream(batch, "false hits", kind), BATCH)
     study = study_of(panel.setting.threads, **options, seed=batch)
     return pd.DataFrame(_summary(study, analysis) for analysis in analyses(study, WITH_TREES))
 

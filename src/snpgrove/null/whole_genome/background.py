@@ -56,18 +56,13 @@ def fit_background(
     training = _gather(trait, design, residual, evenly_spaced(pool, MOST_SEARCHED), options, runner)
     training = _given_loci(design, training, residual)
     model = fit_genome_model(training, runner, with_trees=options.background == "auto")
+    everything = np.ones((1, len(model.variants)), bool)
     inputs = model.inputs(training.codings, training.covariates)
-    rows = training.whitener.apply(training.codings[0].copy())
-    gram = (rows @ rows.T).astype(np.float64)
-    kept = np.vstack([~_touches(design, model.variants, gram).T, np.ones(len(gram), bool)])
-    handed_over = np.array([_handed_over(model.slopes, gram, own) for own in kept], np.float32)
     explained = _explained(trait, design, residual, model)
     return Background(
         model=model,
-        predictions=(model.predict(inputs, kept) + handed_over @ training.codings[0]).astype(
-            np.float32
-        ),
-        main_effects=model.predict(inputs, kept[-1:], interactions=False)[0],
+        predictions=_predictions(model, design, training, inputs),
+        main_effects=model.predict(inputs, everything, interactions=False)[0],
         uncertainty=_errors(model.slopes) @ training.codings[0],
         explained=explained,
         choices=[_describe(model, explained, options.background)],
@@ -132,6 +127,27 @@ def _ancestry_whitener(design: SampleDesign, residual: Floats) -> Whitener:
     kept = axis_multiples(squares / max(noise, 1e-30), genome.values[: len(axes)])[0] ** -0.5
     matters = kept < 0.95
     return design.fixed.shrinking(axes[matters], kept[matters])
+
+
+def _predictions(
+    model: GenomeModel, design: SampleDesign, training: Training, inputs: Floats
+) -> Floats:
+    """Without each group, and last with all of them."""
+    rows = training.whitener.apply(training.codings[0].copy())
+    gram = (rows @ rows.T).astype(np.float64)
+    kept = np.vstack([~_touches(design, model.variants, gram).T, np.ones(len(gram), bool)])
+    handed_over = np.array([_handed_over(model.slopes, gram, own) for own in kept], np.float32)
+    predictions = model.predict(inputs, kept) + handed_over @ training.codings[0]
+    # Missing calls were predicted from every chromosome, which would bring the tested one back.
+    used = model.used(NEGLIGIBLE_CHANCE)
+    block = design.source.read(model.variants[used])
+    if design.subspaces and not block.min(initial=0) >= 0:
+        codings = training.codings.copy()
+        for group, space in enumerate(design.subspaces[:GENOME]):
+            codings[:, used] = Filler.of(design.fixed, space).fill(centred_codings(block), block)
+            own = model.predict(model.inputs(codings, training.covariates), kept[[group]])
+            predictions[group] = own[0] + handed_over[group] @ codings[0]
+    return predictions.astype(np.float32)
 
 
 def _touches(design: SampleDesign, variants: Indices, gram: Floats) -> Mask:

@@ -38,6 +38,13 @@ class GenomeModel:
         """The variants that probably have an effect."""
         return self.variants[self.slopes.chances > LIKELY]
 
+    def used(self, least_chance: float) -> Indices:
+        """The places in `variants` of those that a tree uses, or whose slope has this chance."""
+        in_trees = map(self.variants_of, range(len(self.ensemble.trees)))
+        return np.unique(
+            np.concatenate([np.flatnonzero(self.slopes.chances > least_chance), *in_trees])
+        )
+
     def variants_of(self, tree: int) -> Indices:
         """The places in `variants` of those that a tree uses."""
         inputs, count = self.ensemble.inputs_of(tree), len(self.variants)
