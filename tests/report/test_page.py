@@ -129,6 +129,7 @@ def test_variants_regions_and_genes_can_be_found(page, odd):
     assert search(page, GENE).startswith(f"{GENE} lies at 1:2,000,000-2,050,000.")
     assert GENE in page.locator("#zoom text").all_text_contents()
     assert search(page, VARIANT).startswith(f"{VARIANT} at 1:2,020,000")
+    assert "in the credible set of v650." in search(page, "v650")
     assert page.locator("b, i, img").count() == 0
     assert search(page, "899").endswith("These names hold it: v899")
 

@@ -40,7 +40,7 @@ def page_table(
     table: pd.DataFrame, columns: Sequence[str], links: Sequence[str] = (), *, room: int = 1
 ) -> PageTable:
     """Shows those of the columns that have values. `room` multiplies the usual bounds on size."""
-    first = table[: room * MOST_ROWS]
+    first = pd.DataFrame(table[: room * MOST_ROWS])  # without attrs, which every step would copy
     shown = first.filter(columns).dropna(axis="columns", how="all")
     lines = FILE_ROW.findall(formatted_rows(first).decode()) if len(first) else []
     rows, size = [], 0

@@ -17,7 +17,8 @@ from snpgrove.report.plots.genome_axis import GenomeLine
 
 MOST_BYTES = 1_800_000
 MOST_ROWS = 100_000  # of variants, and of genes
-VARIANT_COLUMNS = ["ID", "A1", "BETA", "P", "PIP", "SIGNAL", "ERRCODE"]
+VARIANT_COLUMNS = ["ID", "A1", "BETA", "P"]
+RARE_COLUMNS = ["PIP", "SIGNAL", "ERRCODE"]  # given only where they are not 0, "." and "."
 GENE_COLUMNS = ["NAME", "START", "END"]
 
 
@@ -30,7 +31,7 @@ class Lookup:
 def build_lookup(material: Material) -> Lookup:
     """Where not all fit, credible sets come first, then small P, and the genes beside those."""
     variants, genome = material.variants, GenomeLine.of(material.variants)
-    urgency = np.where(variants["SIGNAL"] == ".", variants["P"].fillna(2), 0)
+    urgency = np.where(np.asarray(variants["SIGNAL"]) == ".", variants["P"].fillna(2), 0)
     urgency[material.evidence.filtered_hits.index] = material.evidence.filtered_hits["P_TREND"]
     genes = _genes(material, genome)
     starts = genes["START"].to_numpy() + genome.offsets[genes["CHROMOSOME"]]
@@ -61,9 +62,10 @@ def _genes(material: Material, genome: GenomeLine) -> pd.DataFrame:
 def _pack(material: Material, genome: GenomeLine, rows: Indices, genes: pd.DataFrame) -> str:
     """By column, with positions as steps, which deflates to half of what rows would."""
     used = np.union1d(genome.chromosomes[rows], genes["CHROMOSOME"])
+    rare = material.variants[RARE_COLUMNS].iloc[rows].round(3).assign(ROW=np.arange(len(rows)))
+    is_rare = (rare["PIP"].to_numpy() != 0) | (np.asarray(rare["SIGNAL"]) != ".")
     variants = material.variants[VARIANT_COLUMNS].iloc[rows]
     variants = variants.assign(
-        PIP=variants["PIP"].round(3),
         CHROMOSOME=np.searchsorted(used, genome.chromosomes[rows]),
         STEP=np.diff(material.variants["POS"].to_numpy()[rows], prepend=0),
     )
@@ -75,6 +77,7 @@ def _pack(material: Material, genome: GenomeLine, rows: Indices, genes: pd.DataF
         "chromosomes": [genome.names[number] for number in used],
         "offsets": genome.offsets[used].tolist(),
         "variants": _columns(variants),
+        "rare": _columns(rare[is_rare]),
         "genes": _columns(genes),
     }
     return base64.b64encode(zlib.compress(json.dumps(content).encode(), 1)).decode()

@@ -42,9 +42,8 @@ def findings(material: Material) -> list[str]:
     if not material.has_decoys:
         best = material.variants.loc[material.variants["RANK"].idxmin()]
         sentences.append(f"The trees, which have no p-values here, rank {place(best)} first.")
-    inflation = (
-        f"Genomic inflation (λ) is {record['genomic_inflation']:.2f}; true effects raise it."
-    )
+    inflation = f"Genomic inflation (λ) is {record['genomic_inflation']:.2f}"
+    inflation += "; true effects raise it." if record["negative_control"]["passed"] else "."
     return [*sentences, pairs_sentence(material), inflation]
 
 

@@ -27,7 +27,7 @@ SHUFFLED_SAMPLES = 200  # so that no neighbour is a variant's double
 KEEP_LD = ("additive", "hidden")  # these are not shuffled, and so show credible sets
 # The large loci, which lie on the odd chromosomes. Two in three are recessive, which trees can fit
 # and a kinship cannot.
-LARGE_PER_CHROMOSOME, LARGE_FREQUENCY = 3, 0.3
+LARGE_PER_CHROMOSOME, LARGE_FREQUENCY = 2, 0.3
 CHOICES = 40  # of variants with about the wanted frequency
 # Shares of the trait's variance; noise has the rest. A locus's chi-square is SAMPLES times its
 # share, over what the null model leaves: about 0.9 for a mixed model, and 0.25 once the large loci

@@ -1,5 +1,6 @@
 const UNITS = { bp: 1, k: 1e3, kb: 1e3, m: 1e6, mb: 1e6 };
 const REGION = /^(.+):\s*([\d,]*\.?\d+)\s*(bp|[km]b?)?\s*(?:(?:-|–|\.\.)\s*([\d,]*\.?\d+)\s*(bp|[km]b?)?)?$/i;
+const USUAL = { PIP: "0", SIGNAL: ".", ERRCODE: "." };
 const FLANK_BASES = 250e3;
 const FLANK_VARIANTS = 25; // whichever reaches further
 
@@ -28,8 +29,9 @@ async function unpackLookup(packed) {
     position += Number(variant.STEP);
     const chromosome = chromosomes[variant.CHROMOSOME];
     const height = -Math.log10(variant.P); // NaN for a variant that was skipped
-    chromosome.variants.push(Object.assign(variant, { chromosome, position, height }));
+    chromosome.variants.push(Object.assign(variant, { chromosome, position, height }, USUAL));
   }
+  for (const rare of rowsOf(content.rare)) Object.assign(variants[rare.ROW], rare);
   for (const gene of genes) {
     const chromosome = chromosomes[gene.CHROMOSOME];
     chromosome.genes.push(Object.assign(gene, { chromosome, start: +gene.START, end: +gene.END }));
