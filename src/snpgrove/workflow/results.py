@@ -1,6 +1,5 @@
 """What `run` returns. Jinja and matplotlib are imported only when a page or figure is made."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +17,7 @@ from snpgrove.report.plots.locus_plot import locus
 from snpgrove.report.plots.manhattan import manhattan
 from snpgrove.report.plots.pair_plot import interaction
 from snpgrove.report.summary import summary_text
+from snpgrove.workflow.by_trait import ByTrait
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -106,7 +106,7 @@ class TraitResult:
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Result(Mapping[str, TraitResult]):
+class Result(ByTrait[TraitResult]):
     """Each trait's result by its name. It is empty after --dry-run, --prepare or --part.
 
     Printing it gives the summary that the command prints.
@@ -116,15 +116,6 @@ class Result(Mapping[str, TraitResult]):
     record: dict[str, Any] = field(default_factory=dict)  # as in PREFIX.json
     files: list[Path] = field(default_factory=list)  # those written
 
-    def __getitem__(self, name: str) -> TraitResult:
-        return self.traits[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.traits)
-
-    def __len__(self) -> int:
-        return len(self.traits)
-
     def write_overview(self, path: str | Path) -> None:
         """Write the HTML page that compares the traits, and links to their reports beside it."""
         from snpgrove.report.page import overview_page
@@ -133,12 +124,6 @@ class Result(Mapping[str, TraitResult]):
         if not materials:
             raise InputError("No trait was analysed, so there is no overview to write.")
         _write_page(path, overview_page(materials))
-
-    def __repr__(self) -> str:
-        paragraphs = [repr(trait) for trait in self.values()] or ["No trait was analysed."]
-        if self.files:
-            paragraphs.append("\n  ".join(["Files written", *map(str, self.files)]))
-        return "\n\n".join(paragraphs)
 
     def _repr_html_(self) -> str | None:
         return "".join(trait._repr_html_() or "" for trait in self.values()) or None
