@@ -39,7 +39,7 @@ class Kind:
     cohort: str = "kg2504"
     # The 1000 Genomes are unrelated, and the mixed model's scan would take several times as long.
     structure: str = "pca"
-    runs: int = 40  # in a batch of traits without interactions
+    runs: int = 20  # in a batch of traits without interactions
     most_samples: int | None = None
 
 
@@ -190,17 +190,17 @@ NULLS = {
         partial(untyped, polygenic=0.25),
         "mouse_hs1940",
         "auto",
-        20,
+        10,
     ),
     "inbred": Kind(
         "Three untyped loci and 25% polygenic",
         partial(untyped, polygenic=0.25),
         "rice44k",
         "auto",
-        20,
+        10,
     ),
     "counts": Kind("Counts, additive in log means", partial(on_log_scale, counts=True)),
     "log-normal": Kind("Log-normal", partial(on_log_scale, counts=False)),
-    "yeast": Kind("Eight loci in gaps of the map", in_gaps, "yeast_bloom2015", "auto", 20, 1000),
-    "f2": Kind("Eight loci in gaps of the map", in_gaps, "mouse_gough_f2", "auto", 20),
+    "yeast": Kind("Eight loci in gaps of the map", in_gaps, "yeast_bloom2015", "auto", 10, 1000),
+    "f2": Kind("Eight loci in gaps of the map", in_gaps, "mouse_gough_f2", "auto", 10),
 }

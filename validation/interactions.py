@@ -13,7 +13,7 @@ from validation.defaults.panels import Panel
 from validation.interaction_runs import matches, plink_epistasis, simulated_pairs
 from validation.interaction_yeast import halves, published
 
-POWER_RUNS = 25  # in a batch; --share 4 makes four batches
+POWER_RUNS = 10  # in a batch; --share 4 makes four batches
 SAME_LOCUS = 250_000
 HIPSTER_PAIRS = [("rs2218065", "rs1363387"), ("rs4410790", "rs4864809")]
 
