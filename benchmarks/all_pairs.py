@@ -16,7 +16,7 @@ import pandas as pd
 from validation.markdown import markdown
 
 SHAPES = [(2000, 24_000), (10_000, 20_000)]
-PLINK_VARIANTS = 3000
+PLINK_VARIANTS = 2000
 
 
 def cpu_seconds(folder, command):
@@ -37,11 +37,10 @@ def compare(folder, n_samples, n_variants):
     variants[1][:PLINK_VARIANTS].to_csv(folder / "part", header=False, index=False)
     run = "-m snpgrove run --bfile unplaced --threads 1 --out scan"
     own = cpu_seconds(folder, [sys.executable, *run.split(), "--all-pairs"])
-    rest = cpu_seconds(folder, [sys.executable, *run.split(), "--no-pairs"])
     peer = "plink1.9 --bfile unplaced --extract part --epistasis --threads 1 --memory 2000"
     scale = math.comb(n_variants, 2) / math.comb(min(PLINK_VARIANTS, n_variants), 2)
     plink = cpu_seconds(folder, [*peer.split(), "--allow-no-sex"]) * scale
-    times = {"snpgrove (s)": own, "Without pairs (s)": rest, "PLINK (s)": plink}
+    times = {"snpgrove (s)": own, "PLINK (s)": plink}
     return {"Samples × variants": f"{n_samples:,} × {n_variants:,}", **times, "Ratio": plink / own}
 
 
