@@ -226,7 +226,7 @@ def test_hostile_names_stay_text_and_inside_the_prefix(tmp_path):
     written = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert all(path.parent == out.parent and path.name.startswith("scan.") for path in written)
     pages = [path.read_text() for path in written if path.suffix == ".html"]
-    assert len(pages) == 2 and all("<b>x" not in page and "&lt;b&gt;x" in page for page in pages)
+    assert len(pages) == 3 and all("<b>x" not in page and "&lt;b&gt;x" in page for page in pages)
     table = pd.read_csv(next(out.parent.glob("*.variants.tsv")), sep="\t")
     assert table["ID"][[0, CAUSAL]].tolist() == ["'=1+1", "<b>x"]
     assert list(json.loads((out.parent / "scan.json").read_text())["traits"]) == list(traits)

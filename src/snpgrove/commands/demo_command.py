@@ -47,8 +47,8 @@ def command(out: str, **running: str | None) -> None:
     fit = train(**inputs, folds=FOLDS, out=f"{out}.fit")
 
     click.echo(f"\n{result}\n\nWhat to look at")
-    runs = (scan[TRAIT].material for scan in (uncorrected, mixed, result))
-    click.echo(lessons(truth, *runs, fit[TRAIT].accuracy))
+    crude, usual, default = (scan[TRAIT].material for scan in (uncorrected, mixed, result))
+    click.echo(lessons(truth, crude, usual, default, fit[TRAIT].accuracy))
     click.echo(f"\nOpen {result.files[0]} in a browser. Compare it with {uncorrected.files[0]}.")
 
 

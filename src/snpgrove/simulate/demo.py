@@ -30,8 +30,8 @@ KEEP_LD = ("additive", "hidden")  # these are not shuffled, and so show credible
 LARGE_PER_CHROMOSOME, LARGE_FREQUENCY = 2, 0.3
 CHOICES = 40  # of variants with about the wanted frequency
 # Shares of the trait's variance; noise has the rest. A locus's chi-square is SAMPLES times its
-# share, over what the null model leaves: about 0.9 for a mixed model, and 0.25 once the large loci
-# are subtracted. So the hidden locus has about 11 without the whole-genome model and 38 with it, on
+# share, over what the null model leaves: about 0.7 for a mixed model, and 0.2 once the large loci
+# are subtracted. So the hidden locus has about 10 without the whole-genome model and 36 with it, on
 # either side of the 21 that significance needs.
 VARIANCES = {
     "ancestry": 0.12,
@@ -39,7 +39,7 @@ VARIANCES = {
     "recessive": 0.004,
     "interacting": 0.025,
     "modifier": 0.015,
-    "hidden": 0.0048,
+    "hidden": 0.0036,
     "large": 0.67,
 }
 
