@@ -135,9 +135,9 @@ def test_a_locus_with_missing_calls_does_not_bring_the_tested_chromosome_into_it
     values = 2.0 * (calls[75] - 1) * ~is_absent + rng.normal(size=900)
     calls[:150, is_absent] = -1
     null = null_model(calls, values, mind=1)
-    shuffled = calls.copy()
-    shuffled[450:] = calls[450:, rng.permutation(900)]
-    other = null_model(shuffled, values, mind=1)
-    first, second = (own.fit.background.predictions[3, is_absent] for own in (null, other))
-    assert len(null.fit.background.model.loci) > 0
-    assert np.std(first - second) < 0.05
+    predictions, own = null.fit.background.predictions[:, is_absent], null.design.groups.labels[-1]
+    last = calls[450:, is_absent]
+    without, whole = (
+        np.mean(500 * np.corrcoef(predictions[group], last)[0, 1:] ** 2) for group in (own, -1)
+    )
+    assert without < 4 < 10 < whole
