@@ -1,4 +1,4 @@
-"""Time the tree engine beside its peers, on one thread. docs/speed.md gives the method."""
+"""Time the tree engine beside its peers, on one thread. docs/evidence/speed.md gives the method."""
 
 import argparse
 import os

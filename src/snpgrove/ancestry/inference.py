@@ -210,7 +210,8 @@ def _log(fit: _Fit, n_outliers: int, options: Options) -> None:
         logger.info("Ancestry axes: %d, chosen %s, from %d markers.", count, rule, n_markers)
         if options.pcs not in ("auto", count):
             logger.warning("The data allow only %d of the %s axes asked for.", count, options.pcs)
-    if count and n_markers < FEW_MARKERS:
+    are_fixed_effects = options.pcs != "auto" or not options.may_be_mixed
+    if count and are_fixed_effects and n_markers < FEW_MARKERS:
         logger.warning(
             "Axes from only %d markers may follow haplotypes and absorb true effects. If you can, "
             "give genome-wide genotypes and choose the variants to scan with --extract or --chr.",
