@@ -122,5 +122,5 @@ def test_clones_give_the_result_of_their_lines(rng):
         for rows in (copies, np.arange(100))
     )
     assert cloned["PHENO1"].variants.equals(plain["PHENO1"].variants)
-    assert cloned["PHENO1"].loci.empty
+    assert cloned["PHENO1"].loci.equals(plain["PHENO1"].loci)
     assert cloned.record["repeated_genotypes"][1] == ["5", "6", "7", "8", "9"]

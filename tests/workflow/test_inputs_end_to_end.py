@@ -181,7 +181,7 @@ def test_sex_is_adjusted_for_on_x_alone(chrom, adjusted):
     calls = np.vstack([CALLS, np.where(male, 2 * (CALLS[0] > 0), CALLS[0] > 0)])
     given = cohort(calls, chrom=["1"] * N_VARIANTS + [chrom])
     given = replace(given, samples=given.samples.assign(SEX=np.where(male, 1, 2)))
-    found = variants({"bfile": given}, TRAIT.add(3 * male, axis=0))
+    found = variants({"bfile": given}, TRAIT.add(3 * male, axis=0), hwe=0)
     assert (found["P"].iloc[-1] > 0.001) == adjusted
 
 

@@ -58,6 +58,19 @@ def admixed_values(panel, stream):
     return admixed_cases(panel, stream) + 0.1 * stream.standard_normal(len(panel.table))
 
 
+def one_group_values(panel, stream):
+    """A coin flip in one subpopulation, 0 elsewhere, and a trace of noise."""
+    is_member = (panel.table["subpop"] == stream.choice(["TRJ", "TEJ", "IND"])).to_numpy()
+    size = len(is_member)
+    return is_member * stream.integers(2, size=size) + 1e-3 * stream.standard_normal(size)
+
+
+def batch_cases(panel, stream):
+    """The rice lines marked with @ were genotyped apart, and differ at over 100 variants."""
+    risks = np.where(panel.table["FID"].astype(str).str[0] == "@", 0.7, 0.15)
+    return (stream.random(len(risks)) < risks).astype(int)
+
+
 def non_additive_loci(panel, stream):
     """On the odd chromosomes: a dominant locus, a recessive one and a pair, each with an eighth."""
     is_common = (panel.minor_frequency >= 0.2) & ((panel.calls < 0).mean(axis=1) < 0.3)
@@ -157,6 +170,8 @@ _DRAWS = {
     "rice-30%-cases": ("rice44k", common_cases),
     "rice-admixed-cases": ("rice44k", admixed_cases),
     "rice-admixed-values": ("rice44k", admixed_values),
+    "rice-one-group-values": ("rice44k", one_group_values),
+    "rice-batch-cases": ("rice44k", batch_cases),
     "soynam-polygenic": ("soynam", polygenic),
     "yeast-polygenic": ("yeast_bloom2015", polygenic),
     **{

@@ -37,7 +37,7 @@ def study_of(threads=1, **keywords):
 
 def scanned(study, null, with_trees=False):
     cohort, options, runner = study.cohort, study.options, study.runner
-    axes, markers = study.ancestry.axes, study.markers.variants
+    axes, markers = study.ancestry.drift_axes, study.markers.variants
     quality = plan_quality(cohort, null.trait, axes, markers, options, runner)
     strategy = plan_importance(null, study.subsets, quality, options) if with_trees else NoTrees()
     return scan_genome(null, strategy, quality, cohort.scanned, options, runner)

@@ -46,6 +46,16 @@ class Ancestry:
     outliers: Indices
     markers: Indices
 
+    @property
+    def evident_axes(self) -> Floats:
+        """The significant axes, whether or not the options adjust for them."""
+        return self.leading_axes[:, : _count_significant(self.tw_p_values)]
+
+    @property
+    def drift_axes(self) -> Floats:
+        """Those along which allele frequencies may differ, even if nothing is adjusted for."""
+        return self.axes if self.axes.size else self.evident_axes
+
 
 @dataclass(frozen=True)
 class _Fit:

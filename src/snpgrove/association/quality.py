@@ -128,6 +128,8 @@ def plan_quality(
         controls = SampleGroup.of(members & (trait.values == 0), axes) if trait.binary else everyone
         groups.append((everyone, controls))
     source = Selection(cohort.source, trait.samples)
+    # In a file of X alone, only the samples with two copies show what is normal.
+    diploids, _ = groups[int(cohort.sex_linked[markers].any())]
     return QualityControl(
         thresholds=Thresholds(options.maf, options.geno),
         hwe=options.hwe if cohort.ploidy == 2 else 0,
@@ -138,7 +140,7 @@ def plan_quality(
         sex_limited=cohort.sex_limited,
         is_diploid=~cohort.is_haploid,
         n_carriers=int(is_single.sum()),
-        equilibrium=_survey(source, groups[0][0], evenly_spaced(markers, SURVEYED_MARKERS), runner),
+        equilibrium=_survey(source, diploids, evenly_spaced(markers, SURVEYED_MARKERS), runner),
         groups=tuple(groups),
     )
 

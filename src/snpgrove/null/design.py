@@ -119,10 +119,11 @@ def _fixed_design(
     # Genotypes on X vary more in the sex that has one copy, so it matters whether its trait does.
     sex = cohort.is_single[samples].astype(np.int64)
     strata = np.unique(2 * ancestry_strata(axes) + sex, return_inverse=True)[1]
+    source = Selection(cohort.source, samples)
     return SampleDesign(
         key=design_key(trait),
         covariates=covariates,
-        kinship=Kinship(Selection(cohort.source, samples), fixed, markers.variants),
+        kinship=Kinship(source, fixed, markers.variants, markers.weights),
         adjustment=Adjustment.for_covariates(np.hstack([own_axes, covariates])),
         sexes=np.column_stack([cohort.is_single, cohort.sexes])[samples],
         groups=markers.groups,

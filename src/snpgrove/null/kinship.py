@@ -12,7 +12,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.centring import allele_counts, centred, less_means, squared_lengths
 from snpgrove.genotypes.source import GenotypeSource, Selection, blocks
 from snpgrove.null.whitening import Whitener
-from snpgrove.numerics.arrays import Array, Floats, Indices
+from snpgrove.numerics.arrays import Array, Floats, Indices, evenly_spaced
 from snpgrove.numerics.thin_products import add_combinations, row_products
 
 MOST_MARKERS = 12_000
@@ -32,7 +32,7 @@ class HeldMarkers:
 
 @dataclass(frozen=True)
 class Kinship:
-    """K = Z'Z, for genotypes Z of variance 1 / markers with the fixed effects projected out.
+    """K = Z'Z, for genotypes Z whose variances are their weights, less the fixed effects.
 
     Rows that it takes and gives are adjusted: scaled, and free of the fixed effects.
     """
@@ -40,11 +40,12 @@ class Kinship:
     source: GenotypeSource
     fixed: Whitener
     markers: Indices
+    weights: Floats  # float32, with a sum of 1
     held: HeldMarkers | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A worker reads the markers itself, which costs less than sending them for each pass."""
-        return Kinship, (self.source, self.fixed, self.markers)
+        return Kinship, (self.source, self.fixed, self.markers, self.weights)
 
     def holding(self) -> "Kinship":
         """The same, but faster in each later pass, if its markers take little memory."""
@@ -65,7 +66,7 @@ class Kinship:
                 continue
             block = centred(self.source.read(self.markers[run]))
             variances = np.maximum(squared_lengths(block) / block.shape[1], SMALLEST_VARIANCE)
-            yield run, block, (len(self.markers) * variances) ** -0.5
+            yield run, block, np.sqrt(self.weights[run] / variances)
 
     def rows(self, positions: Indices) -> Floats:
         """Those rows of Z."""
@@ -78,11 +79,18 @@ class Kinship:
         fixed = self.fixed.fixed_among(samples)
         if len(samples) == self.source.n_samples:
             return replace(self, fixed=fixed)
-        return Kinship(Selection(self.source, samples), fixed, self.markers)
+        return Kinship(Selection(self.source, samples), fixed, self.markers, self.weights)
+
+    def thinned(self, count: int) -> "Kinship":
+        """From that many of the markers, at equal weights."""
+        markers = evenly_spaced(self.markers, count)
+        weights = np.full(len(markers), 1 / len(markers), np.float32)
+        return Kinship(self.source, self.fixed, markers, weights)
 
     def kept_share(self, left_out: Indices) -> Floats:
-        """The share of the markers outside each (first, after last) range; never 0."""
-        return np.maximum(1 - np.diff(left_out)[..., 0] / len(self.markers), 1 / len(self.markers))
+        """The weight of the markers outside each (first, after last) range; never 0."""
+        totals = np.append(0, np.cumsum(self.weights, dtype=np.float64))
+        return np.maximum(1 - np.diff(totals[left_out])[..., 0], 1 / len(self.markers))
 
     def project(self, rows: Floats, runner: Runner) -> Floats:
         """(rows, markers): each row's products with the markers."""

@@ -10,8 +10,10 @@ from snpgrove.cohort.filters import marker_variants
 from snpgrove.cohort.model import Cohort
 from snpgrove.errors import InputError
 from snpgrove.execution.runner import Runner
-from snpgrove.genotypes.source import GenotypeSource, blocks
+from snpgrove.genotypes.source import GenotypeSource, Selection, blocks
+from snpgrove.linkage.correlation import CentredSource, linkage_samples
 from snpgrove.linkage.groups import Groups, plan_groups
+from snpgrove.linkage.pruning import linkage_scores
 from snpgrove.null.choices import Choice
 from snpgrove.null.kinship import MOST_MARKERS
 from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
@@ -21,6 +23,7 @@ from snpgrove.options import Options
 FEWEST_LISTED_MARKERS = 1000
 FEWEST_MARKERS = 100
 HALVES_AGREE_Z = 3.0
+LINKED_MARKERS = 64  # on each side
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Correction:
 @dataclass(frozen=True)
 class Markers:
     variants: Indices
+    weights: Floats  # in the kinship
     groups: Groups
     correction: Correction
     heterozygosity: Floats  # (2, samples): the share of heterozygous calls in each half of them
@@ -62,7 +66,18 @@ def survey_markers(cohort: Cohort, ancestry: Ancestry, options: Options, runner:
     groups = plan_groups(cohort, variants)
     halves = [_heterozygosity(cohort.source, half, runner) for half in np.array_split(variants, 2)]
     correction = _correction(variants, groups, ancestry.axes.shape[1], options)
-    return Markers(variants, groups, correction, np.array(halves))
+    weights = _weights(cohort, variants, runner)
+    return Markers(variants, weights, groups, correction, np.array(halves))
+
+
+def _weights(cohort: Cohort, variants: Indices, runner: Runner) -> Floats:
+    """Markers in LD share one weight.
+
+    Ancestry and genotyping batches show in unlinked markers, which long haplotypes would outweigh.
+    """
+    source = CentredSource(Selection(cohort.source, linkage_samples(cohort.source.n_samples)))
+    shares = 1 / linkage_scores(source, variants, cohort.chromosomes, runner, window=LINKED_MARKERS)
+    return (shares / shares.sum()).astype(np.float32)
 
 
 def _correction(markers: Indices, groups: Groups, n_axes: int, options: Options) -> Correction:

@@ -10,6 +10,9 @@ from snpgrove.numerics.jit import kernel
 # A group's variance is estimated as if it also held this much of a typical sample.
 PRIOR_SAMPLES = 0.25
 EVEN_SPREAD = 3.0  # the variance among groups at which a sample's own size counts as much as theirs
+# In quiet samples the outcome is mostly the error of the fitted mean. That error is shared, and so
+# adds up to more than their own sizes show. They keep this share of the average variance.
+QUIETEST = 0.2
 STACKING_SWEEPS = 30
 RISK_CLASSES = 12
 POINTS_PER_TAIL = 16
@@ -19,7 +22,7 @@ POINTS_PER_TAIL = 16
 class Noise:
     """Sample i's outcome is in proportion to scales[i] times a draw from its class."""
 
-    variances: Floats | None  # float32, with a mean of 1; None when they are equal
+    variances: Floats | None  # float32, with a mean of about 1; None when they are equal
     scales: Floats  # float32
     classes: Indices
     points: Floats  # (classes, points), with mean 0
@@ -64,6 +67,7 @@ def quantitative_noise(outcome: Floats, partitions: Indices, signal: Floats | No
     edges = np.unique([0, *lower, *(len(standard) - lower), len(standard)])
     sizes = np.diff(edges)
     points, chances = np.add.reduceat(standard, edges[:-1]) / sizes, sizes / len(standard)
+    variances = np.maximum(variances, QUIETEST)
     return Noise(
         variances=variances.astype(np.float32) if np.ptp(variances) > 0 else None,
         scales=np.sqrt(variances).astype(np.float32),

@@ -4,14 +4,14 @@ With many samples, the noise in a kinship from a few thousand markers swamps the
 and the mixed model leaves part of their resemblance in its outcome. That part is measured here.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from snpgrove.execution.runner import Runner
 from snpgrove.null.kinship import Kinship
 from snpgrove.null.subspaces import Subspace
-from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced, random_stream
+from snpgrove.numerics.arrays import Floats, Indices, random_stream
 
 MARKERS = 4096
 TILE = 256  # people in a task, and markers in a product
@@ -52,7 +52,7 @@ class Relatives:
 def find_relatives(kinship: Kinship, genome: Subspace, runner: Runner) -> Relatives:
     n_samples = kinship.source.n_samples
     beyond_axes = kinship.fixed.shrinking(genome.basis, np.zeros(len(genome.basis)))
-    kinship = Kinship(kinship.source, beyond_axes, evenly_spaced(kinship.markers, MARKERS))
+    kinship = replace(kinship, fixed=beyond_axes).thinned(MARKERS)
     people = random_stream(0, "relatives").permutation(n_samples)[:MOST_SURVEYED]
     tasks = np.split(people, range(TILE, len(people), TILE))
     found: list[Relatives] = []

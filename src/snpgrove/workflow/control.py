@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from snpgrove.ancestry.adjustment import Adjustment
-from snpgrove.ancestry.inference import SIGNIFICANCE, Ancestry
+from snpgrove.ancestry.inference import Ancestry
 from snpgrove.association.inflation import tail_inflation
 from snpgrove.association.measure import Measures, measure
 from snpgrove.cohort.model import Trait
@@ -43,7 +43,7 @@ def negative_control(
     scored, causal = _divide_markers(design)
     if len(scored) < FEWEST_SCORED or len(causal) == 0:
         return Control(passed=None)
-    axes = ancestry.leading_axes[trait.samples][:, ancestry.tw_p_values < SIGNIFICANCE]
+    axes = ancestry.evident_axes[trait.samples]
     control = replace(trait, values=_simulate(trait, design, causal, axes[:, :1].sum(axis=1)))
     null = NullModel(
         control, design, fit_null_model(control, design, design.markers, options, runner)

@@ -130,7 +130,7 @@ def scan_traits(study: Study) -> Iterator[tuple[Analysis, Screened | None]]:
     representatives = runner.stage("representatives", choose) if options.pairs else None
     for null in null_models(study):
         screened = screen_all_pairs(null, representatives, options.alpha, runner)
-        axes, markers = study.ancestry.axes, study.markers.variants
+        axes, markers = study.ancestry.drift_axes, study.markers.variants
         quality = plan_quality(cohort, null.trait, axes, markers, options, runner)
         strategy = plan_importance(null, study.subsets, quality, options, study.learner)
         findings = scan_genome(null, strategy, quality, cohort.scanned, options, runner)

@@ -16,7 +16,7 @@ from snpgrove.null.heritability import axis_multiples
 from snpgrove.null.missing_calls import Filler
 from snpgrove.null.whitening import Whitener
 from snpgrove.null.whole_genome.candidates import MOST_CELLS, find_candidates
-from snpgrove.null.whole_genome.genome_model import GenomeModel, Training, fit_genome_model
+from snpgrove.null.whole_genome.genome_model import LIKELY, GenomeModel, Training, fit_genome_model
 from snpgrove.null.whole_genome.slopes import Slopes
 from snpgrove.numerics.arrays import Floats, Indices, Mask, evenly_spaced, random_stream
 from snpgrove.options import Options
@@ -80,7 +80,7 @@ def _gather(
     # The stream is fixed, so that the single-variant tests do not depend on --seed.
     folds = random_stream(0, "folds").permutation(design.n_samples) % FOLDS
     masks = folds != np.arange(FOLDS + 1)[:, None]
-    whitener = _ancestry_whitener(design, residual)
+    whitener = _ancestry_whitener(design, residual, with_axes=False)
     outcomes = _fold_outcomes(whitener, residual, masks)
     source, thresholds = design.source, Thresholds(options.maf, options.geno)
     candidates = find_candidates(source, whitener, masks * outcomes, pool, thresholds, runner)
@@ -97,10 +97,15 @@ def _fold_outcomes(whitener: Whitener, residual: Floats, masks: Mask) -> Floats:
 
 
 def _given_loci(design: SampleDesign, training: Training, residual: Floats) -> Training:
-    """With the structure estimated again, since at first large loci pass for part of it."""
+    """With the structure estimated again, since at first large loci pass for part of it.
+
+    Only now may an axis have a variance of its own, which before would have swallowed them.
+    """
     slopes = fit_genome_model(training, Runner(), with_trees=False).slopes
-    left = residual + (_errors(slopes) - slopes.means) @ training.codings[0]
-    whitener = _ancestry_whitener(design, left) if slopes.means.any() else training.whitener
+    # Many doubtful slopes could together stand for an axis, so only the likely ones are taken out.
+    is_locus = slopes.chances > LIKELY
+    left = residual + (is_locus * (_errors(slopes) - slopes.means)) @ training.codings[0]
+    whitener = _ancestry_whitener(design, left, with_axes=True)
     outcomes = _fold_outcomes(whitener, residual, training.masks)
     return replace(training, whitener=whitener, outcomes=outcomes)
 
@@ -111,14 +116,14 @@ def _errors(slopes: Slopes) -> Floats:
     return signs * np.sqrt(slopes.variances)
 
 
-def _ancestry_whitener(design: SampleDesign, residual: Floats) -> Whitener:
+def _ancestry_whitener(design: SampleDesign, residual: Floats, *, with_axes: bool) -> Whitener:
     """Takes away what ancestry and relatives explain, so that no term can stand in for them.
 
     In a large cohort it only flattens the trait to its noise along each of the kinship's axes.
     """
     adjusted = design.fixed.whiten(residual)
     if design.is_exact or not design.subspaces:
-        components = fit_covariance(design, adjusted[None], Runner(), with_axes=True)
+        components = fit_covariance(design, adjusted[None], Runner(), with_axes=with_axes)
         return covariance_of(design, components).whitener(GENOME)
     genome = design.subspaces[GENOME]
     axes = genome.basis[: len(genome.axes)]
