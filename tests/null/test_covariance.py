@@ -25,9 +25,9 @@ def families(request):
     return calls, values, null_model(calls, values, structure="mixed", pcs=2)
 
 
-def dense_kinship(calls):
+def dense_kinship(calls, weights):
     rows = (calls - calls.mean(axis=1, keepdims=True)) / calls.std(axis=1, keepdims=True)
-    return rows.T @ rows / len(rows)
+    return rows.T * weights @ rows / weights.sum()
 
 
 def dense_precision(covariance, design):
@@ -37,13 +37,15 @@ def dense_precision(covariance, design):
 
 
 def first_group_precision(calls, null):
-    covariance = np.eye(calls.shape[1]) + null.fit.components.ratio * dense_kinship(calls[200:])
+    kinship = dense_kinship(calls[200:], null.design.kinship.weights[200:])
+    covariance = np.eye(calls.shape[1]) + null.fit.components.ratio * kinship
     return dense_precision(covariance, null.design.fixed.directions.T.astype(float))
 
 
 def test_heritability_nearly_maximises_the_restricted_likelihood(families):
     calls, values, null = families
-    kinship, design = dense_kinship(calls), null.design.fixed.directions.T.astype(float)
+    kinship = dense_kinship(calls, null.design.kinship.weights)
+    design = null.design.fixed.directions.T.astype(float)
 
     def deviance(ratio):
         covariance = np.eye(len(values)) + ratio * kinship

@@ -79,6 +79,15 @@ def test_a_twin_that_is_missing_where_a_locus_acts_gets_no_row():
     assert leads(signals) == [20]
 
 
+def test_a_neighbour_that_has_the_calls_which_a_large_lead_lacks_gets_no_row():
+    rng = np.random.default_rng(11)
+    calls = strangers(rng, 1500, 400, least=0.4)
+    calls[21] = np.where(rng.random(1500) < 0.3, calls[21], calls[20])
+    values = replicates(rng, 6.0 * calls[20], 3)
+    calls[20, rng.random(1500) < 0.1] = -1
+    assert list(map(leads, signals_of(calls, values, 1e-6, **PLAIN))) == [[20]] * 3
+
+
 def test_two_alleles_explain_the_haplotypes_of_two_tags_but_not_of_two_causes():
     haplotypes = np.repeat([[0, 1, 1, 0], [0, 0, 1, 1]], 25, axis=1)
     assert two_allele_share(2 * haplotypes[:, :75], np.array([1.0, -1.0])) == pytest.approx(1)

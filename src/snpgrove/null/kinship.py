@@ -15,7 +15,8 @@ from snpgrove.null.whitening import Whitener
 from snpgrove.numerics.arrays import Array, Floats, Indices, evenly_spaced
 from snpgrove.numerics.thin_products import add_combinations, row_products
 
-MOST_MARKERS = 12_000
+# A small cohort needs more markers to resolve the same structure, and can afford them.
+MARKER_CELLS, MARKER_LIMITS = 12_000_000, (12_000, 36_000)
 # That of a 1% allele: standardising a rarer one would let a few carriers dominate the kinship.
 SMALLEST_VARIANCE = 0.02
 # Each share of the markers returns a whole product, so shares are few.
@@ -120,6 +121,10 @@ class Kinship:
         shares = np.array_split(np.arange(len(self.markers)), SHARES)
         size = 24 * n_rows * self.source.n_samples
         return runner.map(function, (self, operand), shares, label="Mixed model", task_bytes=size)
+
+
+def most_markers(n_samples: int) -> int:
+    return int(np.clip(MARKER_CELLS // n_samples, *MARKER_LIMITS))
 
 
 def _project_share(shared: tuple[Kinship, Floats], share: Indices) -> Floats:

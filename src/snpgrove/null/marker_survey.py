@@ -15,7 +15,7 @@ from snpgrove.linkage.correlation import CentredSource, linkage_samples
 from snpgrove.linkage.groups import Groups, plan_groups
 from snpgrove.linkage.pruning import linkage_scores
 from snpgrove.null.choices import Choice
-from snpgrove.null.kinship import MOST_MARKERS
+from snpgrove.null.kinship import most_markers
 from snpgrove.numerics.arrays import Floats, Indices, evenly_spaced
 from snpgrove.options import Options
 
@@ -24,6 +24,7 @@ FEWEST_LISTED_MARKERS = 1000
 FEWEST_MARKERS = 100
 HALVES_AGREE_Z = 3.0
 LINKED_MARKERS = 64  # on each side
+EQUAL_SHARE = 0.25  # of the weight ignores LD, since long haplotypes hold more small effects
 
 
 @dataclass(frozen=True)
@@ -61,8 +62,9 @@ def survey_markers(cohort: Cohort, ancestry: Ancestry, options: Options, runner:
     if options.structure_extract is not None and len(candidates) < FEWEST_LISTED_MARKERS:
         autosomal = np.flatnonzero(~cohort.sex_linked & ~cohort.is_haploid)
         candidates = np.union1d(candidates, autosomal)
-    spread = evenly_spaced(candidates, 3 * MOST_MARKERS)
-    variants = evenly_spaced(marker_variants(cohort.source, spread, options, runner), MOST_MARKERS)
+    most = most_markers(cohort.source.n_samples)
+    spread = evenly_spaced(candidates, 3 * most)
+    variants = evenly_spaced(marker_variants(cohort.source, spread, options, runner), most)
     groups = plan_groups(cohort, variants)
     halves = [_heterozygosity(cohort.source, half, runner) for half in np.array_split(variants, 2)]
     correction = _correction(variants, groups, ancestry.axes.shape[1], options)
@@ -71,13 +73,14 @@ def survey_markers(cohort: Cohort, ancestry: Ancestry, options: Options, runner:
 
 
 def _weights(cohort: Cohort, variants: Indices, runner: Runner) -> Floats:
-    """Markers in LD share one weight.
+    """Markers in LD share most of one weight.
 
     Ancestry and genotyping batches show in unlinked markers, which long haplotypes would outweigh.
     """
     source = CentredSource(Selection(cohort.source, linkage_samples(cohort.source.n_samples)))
     shares = 1 / linkage_scores(source, variants, cohort.chromosomes, runner, window=LINKED_MARKERS)
-    return (shares / shares.sum()).astype(np.float32)
+    weights = EQUAL_SHARE / len(shares) + (1 - EQUAL_SHARE) * shares / shares.sum()
+    return weights.astype(np.float32)
 
 
 def _correction(markers: Indices, groups: Groups, n_axes: int, options: Options) -> Correction:

@@ -1,7 +1,7 @@
 """The scan's own tests, with some variants held fixed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,11 +10,11 @@ from scipy.special import expit, logit
 from snpgrove.association.scores import Scores, score_block
 from snpgrove.association.single_variant import single_variant_tests
 from snpgrove.null.local_model import LocalModel
-from snpgrove.null.missing_calls import Filler
 from snpgrove.null.noise import Noise, binary_noise, quantitative_noise
 from snpgrove.null.null_model import LEAST_DISPERSION, NullModel
 from snpgrove.numerics.arrays import Array, Floats, Indices
 from snpgrove.numerics.logistic import penalised_log_odds
+from snpgrove.signals.gaps import completed, informed
 
 # The noise may differ among the genotypes of this many held variants, the strongest.
 MOST_PARTITIONS = 3
@@ -56,6 +56,7 @@ class Conditioner:
     group: int
     model: LocalModel
     outcome: Floats  # the model's, or one that is exact near the group's large loci
+    _completed: dict[int, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, null: NullModel, group: int, outcome: Floats | None = None) -> "Conditioner":
@@ -83,7 +84,7 @@ class Conditioner:
             return replace(self.model, outcome=self.outcome)
         model, outcome = self.model, self.outcome.astype(np.float64)
         block = model.source.read(np.array([lead.variant for lead in held]))
-        columns = model.filled(block)[lead_columns(held)]
+        columns = np.stack([self._codings(lead.variant) for lead in held], 1)[lead_columns(held)]
         if (risks := self._risks(columns)) is not None:
             # Effects that add in log odds would leave their product in a linear residual.
             outcome -= model.gain / model.unit * model.whitener.whiten(risks[1] - risks[0])
@@ -92,12 +93,18 @@ class Conditioner:
         outcome -= basis @ outcome @ basis
         explained = float(self.outcome @ self.outcome - outcome @ outcome)
         changes: dict[str, Any] = {
-            "filler": _informed(model.filler, columns),
+            # Else the pattern of a tested variant's missing calls would pass for a signal.
+            "filler": informed(model.filler, columns),
             "outcome": outcome.astype(np.float32),
             "dispersion": self.dispersion(explained, len(basis)),
             "noise": self._noise(outcome, basis, block, None if risks is None else risks[1]),
         }
         return HeldModel(**vars(model) | changes, basis=basis.astype(np.float32))
+
+    def _codings(self, variant: int) -> Floats:
+        if variant not in self._completed:
+            self._completed[variant] = completed(self.model, variant)
+        return self._completed[variant]
 
     def _risks(self, columns: Floats) -> Floats | None:
         """Under the logit link: each sample's risk without the columns, and with them."""
@@ -117,14 +124,3 @@ class Conditioner:
         if risks is None:
             return quantitative_noise(sizes, partitions)
         return binary_noise(sizes, risks, partitions)
-
-
-def _informed(filler: Filler, columns: Floats) -> Filler:
-    """Missing calls follow the held variants too, or their pattern would pass for a signal."""
-    scaled = columns.astype(np.float64) * filler.roots
-    beyond = scaled - scaled @ filler.columns @ filler.rows
-    values, vectors = np.linalg.eigh(beyond @ scaled.T)
-    kept = values > 1e-6 * abs(values[-1])
-    added = (vectors[:, kept] / np.sqrt(values[kept])).T @ beyond
-    rows = np.vstack([filler.rows, added], dtype=np.float32)
-    return replace(filler, rows=rows, columns=np.ascontiguousarray(rows.T))

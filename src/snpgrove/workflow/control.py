@@ -24,7 +24,7 @@ from snpgrove.scan.variants import p_from_log
 
 MOST_SCORED = 3000
 MOST_CAUSAL = 2000
-VARIANCE_SHARES = (0.45, 0.1, 0.45)  # polygenic, the first ancestry axis, noise
+VARIANCE_SHARES = (0.6, 0.1, 0.3)  # polygenic, the first ancestry axis, noise
 # It fails when the mean chi-square exceeds the tolerance, and exceeds 1 by this many errors.
 TOLERANCE = 1.15
 STANDARD_ERRORS = 3.0

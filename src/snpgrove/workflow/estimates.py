@@ -17,7 +17,7 @@ from snpgrove.importance.screened import N_DECOYS
 from snpgrove.importance.unscreened import PART_CELLS
 from snpgrove.interactions.exhaustive.representatives import search_seconds, spare_seconds
 from snpgrove.null.design import MOST_EXACT, design_key
-from snpgrove.null.kinship import MOST_HELD_BYTES, MOST_MARKERS
+from snpgrove.null.kinship import MOST_HELD_BYTES, most_markers
 from snpgrove.null.whole_genome.background import MOST_SEARCHED
 from snpgrove.null.whole_genome.candidates import MOST_CELLS, MOST_PER_FIT
 from snpgrove.options import Options
@@ -87,7 +87,7 @@ def cpu_seconds(shape: Shape, options: Options) -> dict[str, float]:
     """By stage."""
     samples, traits = shape.samples, shape.traits
     markers = min(shape.variants, max(MARKER_CELLS // samples, MARKER_LIMITS[0]))
-    kinship = samples * min(shape.variants, MOST_MARKERS)
+    kinship = samples * min(shape.variants, most_markers(samples))
     columns = shape.scanned + N_DECOYS * uses_decoys(options)
     scan = columns * (SECONDS_PER_COLUMN + SCAN_RATE * samples)
     mixed = MIXED_RATE * kinship * options.may_be_mixed
@@ -155,7 +155,7 @@ def _task_memory(shape: Shape, options: Options) -> int:
 
 def _null_model_memory(shape: Shape, options: Options) -> int:
     samples = shape.samples
-    kinship = min(samples * min(shape.variants, MOST_MARKERS), MOST_HELD_BYTES)
+    kinship = min(samples * min(shape.variants, most_markers(samples)), MOST_HELD_BYTES)
     kinship += BYTES_PER_KINSHIP_CELL * samples**2 * (samples <= MOST_EXACT)
     cells = min(samples * min(sum(MOST_PER_FIT), shape.variants), MOST_CELLS)
     candidates = BYTES_PER_CANDIDATE_CELL * CANDIDATE_SETS * cells
