@@ -16,8 +16,8 @@ HERITABILITIES = np.linspace(0, MOST_HERITABILITY, 96)
 # An axis's variance is what the kinship gives it or, at these odds for an axis of average size,
 # one of these multiples of that. Environments and batches follow the larger axes more often.
 CONFOUNDED_ODDS = 0.2
-# What only a group's own loci add to an axis is signal, and needs a variance only when it is large.
-UNCOVERED_ODDS = 0.001
+# What a group's own loci add to an axis is mostly signal, but they may be a batch's miscalls.
+UNCOVERED_ODDS = 0.01
 AXIS_MULTIPLES = 4.0 ** np.arange(12)
 PROBES = 11
 ENOUGH_SAMPLES = 6000
@@ -70,7 +70,7 @@ def fit_components(
     if with_axes:
         beyond = np.vecdot(residuals, residuals) - squares.sum(axis=1) + 1e-30
         expected = np.outer(noise * beyond / beyond[-1], 1 + ratio * values)
-        own = [axis_multiples(row, values, UNCOVERED_ODDS)[0] for row in squares / expected]
+        own = [axis_multiples(row, np.ones(count), UNCOVERED_ODDS)[0] for row in squares / expected]
         multiples = np.maximum(own, axis_multiples(squares[-1] / expected[-1], values)[0])
     masses = measure.counts * measure.trace_values + 1e-30
     rest = float(np.average(1 / (1 + ratio * measure.trace_values), weights=masses))

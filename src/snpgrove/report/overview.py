@@ -1,7 +1,7 @@
 """Several traits at a glance."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
 import numpy as np
@@ -59,6 +59,16 @@ class Overview:
         return Chart(
             "The loci of all traits", [Panel(box, self.genome.axis(box.width), y_axis, marks)]
         )
+
+
+def outlines(materials: Iterable[Material]) -> list[Material]:
+    """The first whole, and of the others only what an overview uses, which bounds its memory."""
+    return [_outline(material) if place else material for place, material in enumerate(materials)]
+
+
+def _outline(material: Material) -> Material:
+    evidence = replace(material.evidence, regions=[], ld_scores=np.empty(0), axes=np.empty((0, 2)))
+    return replace(material, variants=material.variants.nsmallest(1, "P"), evidence=evidence)
 
 
 def _page_of(material: Material) -> str:

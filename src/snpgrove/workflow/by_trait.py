@@ -10,7 +10,7 @@ Entry = TypeVar("Entry")
 class ByTrait(Mapping[str, Entry]):
     """Each trait's entry by its name. Printing it gives the summary that the command prints."""
 
-    traits: dict[str, Entry]
+    traits: Mapping[str, Entry]
     files: list[Path]  # those written
 
     def __getitem__(self, name: str) -> Entry:

@@ -44,6 +44,9 @@ CANDIDATE_SETS = 4  # the folds' choices overlap, so together they make about th
 BYTES_PER_PART_CELL = 4
 BYTES_PER_VARIANT = 400
 BYTES_PER_RESULT = 400  # a variant of one trait
+BYTES_PER_EVIDENCE = 200_000
+HELD_RESULT_BYTES = 128 * MIB
+BYTES_PER_TRAIT, BYTES_PER_TRAIT_SAMPLE = 100_000, 40  # its record, loci, control and values
 DISK_BYTES_PER_RESULT = 200  # in the saved parts, and again in the table
 DISK_BYTES_PER_SAMPLE = 500
 DISK_BYTES_PER_TRAIT = MIB
@@ -83,6 +86,11 @@ def least_memory(shape: Shape, options: Options) -> int:
     return _held_memory(shape, options) + _task_memory(shape, options)
 
 
+def results_in_memory(shape: Shape) -> int:
+    """How many traits' results are held. The others wait on disk."""
+    return max(HELD_RESULT_BYTES // _result_bytes(shape), 1)
+
+
 def cpu_seconds(shape: Shape, options: Options) -> dict[str, float]:
     """By stage."""
     samples, traits = shape.samples, shape.traits
@@ -106,7 +114,8 @@ def cpu_seconds(shape: Shape, options: Options) -> dict[str, float]:
 def disk_bytes(shape: Shape) -> int:
     """At the fullest, when the results are written and the saved work is not yet removed."""
     for_each_trait = DISK_BYTES_PER_RESULT * shape.scanned + DISK_BYTES_PER_TRAIT
-    return shape.traits * for_each_trait + DISK_BYTES_PER_SAMPLE * shape.samples
+    shelved = max(shape.traits - results_in_memory(shape), 0) * _result_bytes(shape) // 2
+    return shape.traits * for_each_trait + shelved + DISK_BYTES_PER_SAMPLE * shape.samples
 
 
 def describe_plan(shape: Shape, options: Options, runner: Runner, scratch: Path) -> str:
@@ -139,8 +148,13 @@ def _held_memory(shape: Shape, options: Options) -> int:
         + BYTES_PER_SAMPLE * shape.samples
         + _null_model_memory(shape, options)
         + BYTES_PER_VARIANT * shape.variants
-        + BYTES_PER_RESULT * shape.scanned * shape.traits
+        + _result_bytes(shape) * min(shape.traits, results_in_memory(shape) + 1)
+        + (BYTES_PER_TRAIT + BYTES_PER_TRAIT_SAMPLE * shape.samples) * shape.traits
     )
+
+
+def _result_bytes(shape: Shape) -> int:
+    return BYTES_PER_RESULT * shape.scanned + BYTES_PER_EVIDENCE
 
 
 def _task_memory(shape: Shape, options: Options) -> int:

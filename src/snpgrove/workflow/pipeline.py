@@ -2,9 +2,10 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -16,6 +17,7 @@ from snpgrove.cohort.assemble import load_cohort
 from snpgrove.cohort.genes import Genes, read_genes
 from snpgrove.cohort.model import Cohort, Trait
 from snpgrove.execution.runner import Runner
+from snpgrove.execution.shelf import Shelf
 from snpgrove.importance.any_learner import learner_options
 from snpgrove.interactions.environments import with_environment_pairs
 from snpgrove.interactions.exhaustive.all_pairs import Screened, screen_all_pairs
@@ -36,7 +38,7 @@ from snpgrove.scan.plan import plan_importance, plan_subsets
 from snpgrove.scan.variants import overall_table
 from snpgrove.signals.analysis import Analysis, analyse
 from snpgrove.workflow.control import control_key, negative_control
-from snpgrove.workflow.estimates import Shape, budget_memory, describe_plan
+from snpgrove.workflow.estimates import Shape, budget_memory, describe_plan, results_in_memory
 from snpgrove.workflow.outputs import write_outputs
 from snpgrove.workflow.record import run_record, trait_record
 from snpgrove.workflow.results import Result, TraitResult
@@ -93,20 +95,34 @@ def _run(options: Options, learner: Any = None) -> Result:
         budget_memory(Shape.of(cohort), options, session.runner)
         study = prepare_study(cohort, options, session.runner)
         study = replace(study, genes=genes, learner=learner)
-        traits = {trait.name: trait for trait in analyse_traits(study)}
-        if len(traits) < len(study.cohort.traits):  # this job of an array has done its share
-            return Result()
         record = run_record(
             options, study.cohort, study.ancestry, study.subsets, session.fingerprints
         )
-        names = [trait.name for trait in study.cohort.traits]
-        traits = {name: replace(traits[name], run_record=record) for name in names}
-        record["traits"] = {name: trait.record for name, trait in traits.items()}
-        result = Result(traits | _overall_results(study.cohort, traits, options.seed), record)
+        if not (result := _gather_results(study, record, session.scratch.parent)):
+            return result
         if options.out is not None:
             with session.publishing() as prefix:
                 result.files.extend(write_outputs(result, prefix, options))
         return result
+
+
+def _gather_results(study: Study, record: dict[str, Any], folder: Path) -> Result:
+    """Empty when this job of an array has done only its share."""
+    cohort, records = study.cohort, {}
+    names = [trait.name for trait in cohort.traits]
+    parents = dict.fromkeys(trait.parent for trait in cohort.traits if trait.parent)
+    shared = [record] if study.genes is None else [record, study.genes]
+    held = results_in_memory(Shape.of(cohort))
+    results = Shelf[TraitResult]([*names, *parents], held, folder, shared)
+    for result in analyse_traits(study):
+        results.put(result.name, replace(result, run_record=record))
+        records[result.name] = result.record
+    if len(results) < len(names):
+        return Result()
+    record["traits"] = {name: records[name] for name in names}
+    for result in _overall_results(cohort, results, study.options.seed):
+        results.put(result.name, result)
+    return Result(results, record)
 
 
 def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
@@ -185,16 +201,13 @@ def _control(study: Study, null: NullModel) -> Control:
 
 
 def _overall_results(
-    cohort: Cohort, results: dict[str, TraitResult], seed: int
-) -> dict[str, TraitResult]:
+    cohort: Cohort, results: Mapping[str, TraitResult], seed: int
+) -> Iterator[TraitResult]:
     """One ranking for each categorical trait, over its classes."""
-    classes: dict[tuple[str, str], dict[str, pd.DataFrame]] = defaultdict(dict)
+    classes: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
     for trait in cohort.traits:
         if trait.parent and trait.parent_stem and trait.case_label:
-            classes[trait.parent, trait.parent_stem][trait.case_label] = results[
-                trait.name
-            ].variants
-    return {
-        name: TraitResult(name, stem, overall_table(tables, seed))
-        for (name, stem), tables in classes.items()
-    }
+            classes[trait.parent, trait.parent_stem][trait.case_label] = trait.name
+    for (name, stem), members in classes.items():
+        tables = {label: results[member].variants for label, member in members.items()}
+        yield TraitResult(name, stem, overall_table(tables, seed))

@@ -1,5 +1,6 @@
 """What `run` returns. Jinja and matplotlib are imported only when a page or figure is made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from snpgrove.files.writers import atomic_path
 from snpgrove.report.charts import Chart
 from snpgrove.report.evidence import Evidence, Material
 from snpgrove.report.methods import methods
+from snpgrove.report.overview import outlines
 from snpgrove.report.plots import checks
 from snpgrove.report.plots.locus_plot import locus
 from snpgrove.report.plots.manhattan import manhattan
@@ -112,7 +114,7 @@ class Result(ByTrait[TraitResult]):
     Printing it gives the summary that the command prints.
     """
 
-    traits: dict[str, TraitResult] = field(default_factory=dict)
+    traits: Mapping[str, TraitResult] = field(default_factory=dict)
     record: dict[str, Any] = field(default_factory=dict)  # as in PREFIX.json
     files: list[Path] = field(default_factory=list)  # those written
 
@@ -120,7 +122,7 @@ class Result(ByTrait[TraitResult]):
         """Write the HTML page that compares the traits, and links to their reports beside it."""
         from snpgrove.report.page import overview_page
 
-        materials = [trait.material for trait in self.values() if trait.evidence is not None]
+        materials = outlines(trait.material for trait in self.values() if trait.evidence)
         if not materials:
             raise InputError("No trait was analysed, so there is no overview to write.")
         _write_page(path, overview_page(materials))
