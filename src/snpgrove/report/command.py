@@ -32,8 +32,6 @@ def _words(name: str, value: Any) -> list[str]:
             return [flag_name(name if value else f"no_{name}")]
         case "inputs":
             return [word for item in value for word in (flag_name(name), str(item))]
-        case "input" if isinstance(value, tuple):
-            return [flag_name(name), "<list>"]
         case "names":
             return [flag_name(name), ",".join(value)]
     return [flag_name(name), str(value)]

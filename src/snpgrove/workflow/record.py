@@ -15,6 +15,7 @@ from snpgrove.cohort.transforms import DESCRIPTIONS, skewness, suggested_transfo
 from snpgrove.genotypes.centring import centred
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.null.choices import Choice, choices_record
+from snpgrove.option_checks import FLAGS
 from snpgrove.options import Options
 from snpgrove.scan.control_verdict import Control
 from snpgrove.signals.analysis import Analysis, skipped_counts
@@ -32,7 +33,7 @@ def run_record(
     return {
         "format_version": RECORD_VERSION,
         "versions": versions | {name: metadata.version(name) for name in LIBRARIES},
-        "options": _plain(vars(options)),
+        "options": _options_record(options),
         "inputs": inputs,
         "samples": cohort.source.n_samples,
         "repeated_genotypes": copy_groups(cohort),
@@ -94,6 +95,14 @@ def _trait_choices(analysis: Analysis) -> list[Choice]:
         ),
         Choice("condition", held or None, f"The genotypes at {held} were covariates." * bool(held)),
     ]
+
+
+def _options_record(options: Options) -> dict[str, Any]:
+    """A list may hold samples' IDs or values, so it is named by its type, like any other data."""
+    return {
+        name: "<list>" if FLAGS[name].kind == "input" and isinstance(value, list) else value
+        for name, value in _plain(vars(options)).items()
+    }
 
 
 def _plain(value: Any) -> Any:

@@ -47,6 +47,8 @@ def find_candidates(
 ) -> Candidates:
     """`outcomes` has a whitened row for each fit, with zeros for the samples that it holds out."""
     rough = _rough(whitener)
+    # In the trait's own units, the squares could leave the range of float32.
+    outcomes = outcomes / max(outcomes.std(), 1e-300)
     probes = np.vstack([whitener.shrink(outcomes), rough.directions], dtype=np.float32)
     runs = list(blocks(pool, source.n_samples, small=True))
     tasks = [
