@@ -12,7 +12,7 @@ test: $(VENV)/has-test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses 2 --dist loadfile
 
 bench: $(VENV)/has-bench
 	$(BIN)/python -m benchmarks
