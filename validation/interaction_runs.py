@@ -37,7 +37,8 @@ def pairs_of(threads=1, **keywords):
             analysis.null.trait.name: pipeline.find_pairs(
                 study.cohort, study.ancestry, analysis, screened, runner
             )
-            for analysis, screened in pipeline.scan_traits(study)
+            for null in pipeline.null_models(study)
+            for analysis, screened in [pipeline.scan_trait(study, null)]
         }
 
 

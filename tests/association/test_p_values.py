@@ -35,10 +35,10 @@ def test_a_frequency_class_whose_decoys_score_high_gets_larger_p_values():
     assert rare > common + np.log(2)
 
 
-def test_with_no_decoy_in_the_tail_a_variant_keeps_a_p_value():
-    rng = np.random.default_rng(3)
-    found = tree_log_p(columns(rng, np.array([50.0])), columns(rng, np.zeros(99)))
-    assert found == pytest.approx(np.log(0.01))
+def test_with_no_decoy_in_the_tail_variants_are_ranked_by_their_own_evidence():
+    rng, gains = np.random.default_rng(3), np.array([50.0, 500.0])
+    found = tree_log_p(columns(rng, gains), columns(rng, np.zeros(99)))
+    assert found == pytest.approx(stats.chi2.logsf(gains, 1))
 
 
 @pytest.mark.parametrize("level", [0.05, 0.002])

@@ -141,3 +141,12 @@ def test_the_notice_does_not_urge_a_looser_filter_for_an_artefact(caplog):
     assert skipped(run(genotypes(calls), ill)) == {0: "HWE"}
     assert "probably an artefact" in caplog.text
     assert "loosen" not in caplog.text
+
+
+def test_a_file_of_x_alone_is_judged_by_its_females():
+    rng = np.random.default_rng(0)
+    is_male, calls = rng.random(400) < 0.45, strangers(rng, 400, 600)
+    calls[:, is_male] = 2 * (rng.random((600, is_male.sum())) < calls.mean(1, keepdims=True) / 2)
+    given = genotypes(calls, ("X",), sex=np.where(is_male, 1, 2))
+    (result,) = snpgrove.run(bfile=given, pheno=rng.normal(size=400), pairs=False).values()
+    assert (result.variants["ERRCODE"] == ".").all()

@@ -5,7 +5,7 @@ from snpgrove.execution.runner import Runner
 from snpgrove.genotypes.source import ArraySource
 from snpgrove.linkage import correlation
 from snpgrove.linkage.correlation import CentredSource
-from snpgrove.linkage.pruning import prune
+from snpgrove.linkage.pruning import linkage_scores, prune
 
 
 def slow_prune(r, window, r_squared):
@@ -31,6 +31,16 @@ def test_matches_twin(linked_calls, all_correlations, monkeypatch, window, r_squ
     r = all_correlations(calls[variants], chromosomes[variants])
     assert kept.tolist() == variants[slow_prune(r, window, r_squared)].tolist()
     assert 30 < len(kept) < 400
+
+
+def test_linkage_scores_match_twin(linked_calls, all_correlations, monkeypatch):
+    monkeypatch.setattr(correlation, "LONGEST_STRETCH", 64)
+    calls, variants = linked_calls(300, 120, block=11, flips=0.08, missing=0.02), np.arange(300)
+    source, chromosomes = CentredSource(ArraySource(calls)), variants // 170
+    found = linkage_scores(source, variants, chromosomes, Runner(), window=7)
+    is_near = np.abs(variants - variants[:, None]) <= 7
+    squares = all_correlations(calls, chromosomes) ** 2
+    assert found == pytest.approx((is_near * squares).sum(axis=1), rel=1e-4)
 
 
 def test_no_variants():

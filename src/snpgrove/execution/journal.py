@@ -52,6 +52,12 @@ def logged_by(compute: Callable[[], Outcome]) -> tuple[Outcome, list[str]]:
     return compute(), lines[start:]
 
 
+def add_lines(lines: list[str]) -> None:
+    """Put lines that were collected apart into this run's log. The console has had them."""
+    if (own := _lines.get()) is not None:
+        own += lines
+
+
 def log_again(lines: list[str]) -> None:
     """Repeat a saved stage's lines, so that a resumed run's log is as complete as any."""
     for line in lines:

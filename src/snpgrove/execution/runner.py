@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from snpgrove.execution.checkpoints import Checkpoints
-from snpgrove.execution.journal import log_again, logged_by
+from snpgrove.execution.journal import add_lines, collected_log, log_again, logged_by
 from snpgrove.execution.progress import tracked
 from snpgrove.execution.threads import Threads
 
@@ -23,6 +23,8 @@ logger = logging.getLogger(__name__)
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+
+JOBS_PER_THREAD = 3  # with fewer, threads would idle long while the last jobs finish
 
 _inside_task = ContextVar("inside_task", default=False)
 
@@ -97,6 +99,21 @@ class Runner:
         outcomes = self._workers.map(partial(_as_task, function), shared, tasks, task_bytes)
         return tracked(outcomes, self._bars, label, len(tasks))
 
+    def side_by_side(
+        self, function: Callable[[Task], Outcome], jobs: Sequence[Task], job_bytes: int
+    ) -> Iterator[Outcome]:
+        """Whole jobs, each on one thread, with their logs in order. Ask `can_share_out` first."""
+        results = self._local.map(partial(_as_task, _logged_apart), function, jobs, job_bytes)
+        for outcome, lines in tracked(results, self._bars, "Traits", len(jobs)):
+            add_lines(lines)
+            yield outcome
+
+    def can_share_out(self, count: int, job_bytes: int) -> bool:
+        """Whether that many jobs would keep this machine's threads busy, and fit in memory."""
+        is_local = self._workers is self._local and self._share is None and not _inside_task.get()
+        width = min(count // JOBS_PER_THREAD, self._local.affordable_tasks(job_bytes))
+        return is_local and width >= self.threads > 1
+
     def stage(self, name: str, compute: Callable[[], Outcome]) -> Outcome:
         """The result of `compute`, saved under `name` so that a repeated run skips the work.
 
@@ -162,6 +179,11 @@ class Runner:
         first, self._parts_seen = self._parts_seen, self._parts_seen + count
         share = self._share or Share(1, 1)
         return [index for index in range(count) if share.holds(first + index)]
+
+
+def _logged_apart(function: Callable[[Task], Outcome], job: Task) -> tuple[Outcome, list[str]]:
+    with collected_log() as lines:
+        return function(job), lines
 
 
 def _as_task(function: Callable[[Shared, Task], Outcome], shared: Shared, task: Task) -> Outcome:

@@ -24,7 +24,7 @@ class Threads:
         self, function: Callable[..., Any], shared: Any, tasks: Sequence[Any], task_bytes: int
     ) -> Iterator[Any]:
         """The results in the tasks' order."""
-        in_flight = min(len(tasks), self._affordable_tasks(task_bytes))
+        in_flight = min(len(tasks), self.affordable_tasks(task_bytes))
         if in_flight <= 1:
             yield from (function(shared, task) for task in tasks)
             return
@@ -40,7 +40,7 @@ class Threads:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for a long fit
 
-    def _affordable_tasks(self, task_bytes: int) -> int:
+    def affordable_tasks(self, task_bytes: int) -> int:
         """How many may be running, or finished and waiting for their turn."""
         if self.count == 1:
             return 1

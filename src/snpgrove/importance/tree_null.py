@@ -33,6 +33,8 @@ def tree_log_p(variants: Contenders, decoys: Contenders) -> Floats:
         beyond = importance > tail[0]
         log_p[beyond] = _tail_log_p(importance[beyond], tail, len(null))
         log_p += np.log(_class_rates(variants, decoys, tail[0]))
+    else:  # no tail to fit, so the bound below alone ranks what lies beyond every decoy
+        log_p[importance > null.max(initial=0)] = -np.inf
     # Decoys cannot vouch for the far tail, nor mimic a variant's tie to the kinship. So the trees
     # may discount the evidence of a variant's best split, but never exceed it.
     own = log_p_from_chi_square(variants.entry_gain)

@@ -91,6 +91,12 @@ def results_in_memory(shape: Shape) -> int:
     return max(HELD_RESULT_BYTES // _result_bytes(shape), 1)
 
 
+def trait_memory(shape: Shape, options: Options) -> int:
+    """What each more trait in progress needs."""
+    own = BYTES_PER_SAMPLE * shape.samples + _null_model_memory(shape, options)
+    return own + _task_memory(shape, options) + _result_bytes(shape)
+
+
 def cpu_seconds(shape: Shape, options: Options) -> dict[str, float]:
     """By stage."""
     samples, traits = shape.samples, shape.traits

@@ -2,11 +2,12 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from threading import Lock
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -25,10 +26,11 @@ from snpgrove.interactions.exhaustive.representatives import choose_representati
 from snpgrove.interactions.search import find_pairs
 from snpgrove.linkage.subsets import Subsets
 from snpgrove.null.choices import reasons
-from snpgrove.null.design import build_design, design_key
+from snpgrove.null.design import SampleDesign, build_design
 from snpgrove.null.fixed_effects import with_testable_traits
 from snpgrove.null.marker_survey import Markers, survey_markers
 from snpgrove.null.null_model import NullModel, null_model_of
+from snpgrove.numerics.arrays import Indices
 from snpgrove.option_checks import check_options, check_trait_options, without_inputs
 from snpgrove.options import Options
 from snpgrove.report.evidence import gather_evidence
@@ -42,10 +44,13 @@ from snpgrove.workflow.estimates import Shape, budget_memory, describe_plan, res
 from snpgrove.workflow.outputs import write_outputs
 from snpgrove.workflow.record import run_record, trait_record
 from snpgrove.workflow.results import Result, TraitResult
+from snpgrove.workflow.scheduling import Schedule
 from snpgrove.workflow.session import open_session
 from snpgrove.workflow.sumstats import sumstats_table
 
 logger = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome")
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,9 @@ class Study:
     ancestry: Ancestry
     subsets: Subsets
     markers: Markers
+    representatives: Indices | None  # among which all pairs are searched
     controls: dict[str, Control] = field(default_factory=dict)
+    control_locks: dict[str, Lock] = field(default_factory=dict)
     genes: Genes | None = None
     learner: Any = None
 
@@ -132,41 +139,52 @@ def prepare_study(cohort: Cohort, options: Options, runner: Runner) -> Study:
     markers = runner.stage("markers", partial(survey_markers, cohort, ancestry, options, runner))
     cohort = with_testable_traits(cohort, ancestry, markers)
     subsets = runner.stage("subsets", partial(plan_subsets, cohort, ancestry, options, runner))
-    return Study(without_inputs(options), runner, cohort, ancestry, subsets, markers)
+    choose = partial(choose_representatives, cohort, options, runner)
+    chosen = runner.stage("representatives", choose) if options.pairs else None
+    return Study(without_inputs(options), runner, cohort, ancestry, subsets, markers, chosen)
 
 
 def analyse_traits(study: Study) -> Iterator[TraitResult]:
-    return (_conclude(study, *scanned) for scanned in scan_traits(study))
+    """None comes from a job of an array that computes only a share."""
 
+    def analysed(design: SampleDesign, trait: Trait) -> TraitResult | None:
+        scanned = scan_trait(study, _null_model(study, design, trait))
+        return scanned and _conclude(study, *scanned)
 
-def scan_traits(study: Study) -> Iterator[tuple[Analysis, Screened | None]]:
-    """Each trait's signals and screen of all pairs, unless this job computes only a share."""
-    cohort, options, runner = study.cohort, study.options, study.runner
-    choose = partial(choose_representatives, cohort, options, runner)
-    representatives = runner.stage("representatives", choose) if options.pairs else None
-    for null in null_models(study):
-        screened = screen_all_pairs(null, representatives, options.alpha, runner)
-        axes, markers = study.ancestry.drift_axes, study.markers.variants
-        quality = plan_quality(cohort, null.trait, axes, markers, options, runner)
-        strategy = plan_importance(null, study.subsets, quality, options, study.learner)
-        findings = scan_genome(null, strategy, quality, cohort.scanned, options, runner)
-        if findings is not None:
-            yield analyse(cohort, null, findings, options, runner), screened
+    return filter(None, _by_design(study, analysed))
 
 
 def null_models(study: Study) -> Iterator[NullModel]:
-    """Each trait's. Those that share a design come together, so that few designs are held."""
+    return _by_design(study, partial(_null_model, study))
+
+
+def scan_trait(study: Study, null: NullModel) -> tuple[Analysis, Screened | None] | None:
+    """Its signals and its screen of all pairs, unless this job computes only a share."""
     cohort, options, runner = study.cohort, study.options, study.runner
-    sharing: dict[str, list[Trait]] = defaultdict(list)
-    for trait in cohort.traits:
-        sharing[design_key(trait)].append(trait)
-    for traits in sharing.values():
-        design = build_design(cohort, traits[0], study.ancestry, study.markers, options, runner)
-        for trait in traits:
-            null = null_model_of(trait, design, options, runner)
-            for reason in reasons(null.choices):
-                logger.info(f"{trait.name}: {reason}")
-            yield null
+    screened = screen_all_pairs(null, study.representatives, options.alpha, runner)
+    axes, markers = study.ancestry.drift_axes, study.markers.variants
+    quality = plan_quality(cohort, null.trait, axes, markers, options, runner)
+    strategy = plan_importance(null, study.subsets, quality, options, study.learner)
+    findings = scan_genome(null, strategy, quality, cohort.scanned, options, runner)
+    if findings is None:
+        return None
+    return analyse(cohort, null, findings, options, runner), screened
+
+
+def _by_design(study: Study, work: Callable[[SampleDesign, Trait], Outcome]) -> Iterator[Outcome]:
+    cohort, options, runner = study.cohort, study.options, study.runner
+
+    def build(trait: Trait) -> SampleDesign:
+        return build_design(cohort, trait, study.ancestry, study.markers, options, runner)
+
+    return Schedule(Shape.of(cohort), options, runner).by_design(cohort.traits, build, work)
+
+
+def _null_model(study: Study, design: SampleDesign, trait: Trait) -> NullModel:
+    null = null_model_of(trait, design, study.options, study.runner)
+    for reason in reasons(null.choices):
+        logger.info(f"{trait.name}: {reason}")
+    return null
 
 
 def _conclude(study: Study, analysis: Analysis, screened: Screened | None) -> TraitResult:
@@ -191,9 +209,11 @@ def _conclude(study: Study, analysis: Analysis, screened: Screened | None) -> Tr
 
 def _control(study: Study, null: NullModel) -> Control:
     trait, design, runner = null.trait, null.design, study.runner
-    if (key := control_key(trait, design)) not in study.controls:
-        check = partial(negative_control, trait, design, study.ancestry, study.options, runner)
-        study.controls[key] = runner.stage(f"control-{key}", check)
+    key = control_key(trait, design)
+    with study.control_locks.setdefault(key, Lock()):
+        if key not in study.controls:
+            check = partial(negative_control, trait, design, study.ancestry, study.options, runner)
+            study.controls[key] = runner.stage(f"control-{key}", check)
     control = study.controls[key]
     level = logging.WARNING if control.passed is False else logging.INFO
     logger.log(level, f"{trait.name}: {control.describe()}")
