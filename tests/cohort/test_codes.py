@@ -39,7 +39,8 @@ def test_nines_among_the_values_are_values(values):
     [
         (np.where(SPOILT, -3, STATUS), "-3"),
         (np.where(SPOILT, -1, STATUS), "-1"),
-        (np.where(SPOILT, 3, STATUS + 1), "3"),
+        (np.where(SPOILT, 8, STATUS + 1), "8"),
+        (np.where(SPOILT, 0, STATUS + 4), "0"),
         (np.where(SPOILT, -1 - 2 * STATUS, STATUS), "-3, -1"),
         (np.where(np.arange(100) < 20, 8, SPOILT), "8"),
     ],
@@ -48,6 +49,28 @@ def test_a_third_code_in_a_status_is_named(values, codes):
     with pytest.raises(InputError, match=f"Write NA for {codes} if"):
         trait_of(values)
     assert not trait_of(values, trait_type="quantitative").binary
+
+
+@pytest.mark.parametrize(
+    "scale", [(1, 2, 3), (3, 2, 1), (4, 5, 6), (6, 5, 4), (-1, 0, 1), (0, 0.5, 1), (0.1, 0.2, 0.3)]
+)
+def test_a_score_with_a_rare_end_is_quantitative(scale, caplog):
+    values = np.array(scale)[np.where(SPOILT, 2, STATUS)]
+    trait = trait_of(values)
+    assert not trait.binary and trait.values.tolist() == values.tolist()
+    assert ("If 3 means no answer" in caplog.text) == (scale == (1, 2, 3))
+
+
+def test_a_rare_nine_in_a_status_is_refused():
+    with pytest.raises(InputError, match="holds '9'"):
+        trait_of(np.where(SPOILT, 9, STATUS))
+
+
+def test_a_rare_zero_beside_one_and_two_is_still_ambiguous():
+    values = np.where(SPOILT, 0, STATUS + 1)
+    with pytest.raises(InputError, match="PLINK's missing"):
+        trait_of(values)
+    assert trait_of(values, trait_type="binary").values.tolist() == STATUS[~SPOILT].tolist()
 
 
 def test_a_dash_is_missing_unless_it_stands_beside_a_plus():

@@ -98,19 +98,38 @@ def _check_third_code(column: Column, values: Floats, levels: list[float]) -> No
     if not 2 < len(levels) <= 2 + MOST_CODES:
         return
     shares = {level: np.sum(values == level) / np.sum(~np.isnan(values)) for level in levels}
-    low = 0 if 0 in levels else 1
-    codes = [level for level in levels if not low <= level <= low + 1]
-    is_status = {low, low + 1} == {*levels} - {*codes} and low + 2 not in codes
-    is_apart = is_status and codes != [low - 1] and sum(shares[code] for code in codes) < 0.5
-    if not is_apart:
-        codes = [min(levels[0], levels[-1], key=shares.__getitem__)]
-    if is_apart or (len(levels) == 3 and shares[codes[0]] < RARE_CODE):
+    if codes := _codes_beside_status(shares) or _stray_end(shares):
         usual = " and ".join(f"{level:g}" for level in levels if level not in codes)
         raise InputError(
             f"{column.place(np.isin(values, codes))}, and most other rows hold {usual}. Write NA "
             f"for {some_of([f'{code:g}' for code in codes])} if it means a missing value, or give "
             "--trait-type quantitative or categorical."
         )
+    if levels == [1, 2, 3] and shares[3] < RARE_CODE:
+        logger.warning(
+            "%s is read as a score of 1, 2 or 3. If 3 means no answer, write NA for it.",
+            column.name,
+        )
+
+
+def _codes_beside_status(shares: dict[float, float]) -> list[float]:
+    """The values beside 0/1 or 1/2, if they are the minority and do not continue that scale."""
+    low = 0 if 0 in shares else 1
+    codes = [level for level in shares if not low <= level <= low + 1]
+    is_status = {low, low + 1} == {*shares} - {*codes}
+    is_scale = low + 2 in codes or codes == [low - 1]
+    return codes if is_status and not is_scale and sum(map(shares.__getitem__, codes)) < 0.5 else []
+
+
+def _stray_end(shares: dict[float, float]) -> list[float]:
+    """A rare third value that is over a step from the other two, or is -1 beside 0 and 1."""
+    if len(shares) != 3:
+        return []
+    low, middle, high = shares
+    rare, common = sorted((low, high), key=shares.__getitem__)
+    steps = round(abs((rare - middle) / (common - middle)))
+    is_apart = steps > 1 or (rare, middle, common) == (-1, 0, 1)
+    return [rare] if is_apart and shares[rare] < RARE_CODE else []
 
 
 def _two_words(name: str, codes: Indices, labels: list[str]) -> Outcome:
