@@ -153,16 +153,16 @@ def test_a_categorical_trait_has_one_model_whose_probabilities_are_explained():
     assert np.allclose(parts.loc[:, "BASELINE":].sum(axis=1), parts["PREDICTION"], atol=1e-5)
 
 
-def test_most_africans_are_outside_a_european_panel(public_data):
+def test_africans_and_east_asians_are_outside_a_european_panel(public_data):
     folder = public_data / "cohorts" / "kg2504"
     table = pd.read_table(folder / "pheno.tsv")
     panel = list(table["IID"][table["superpop"] == "EUR"][::2])
     inputs = {"bfile": folder / "kg2504", "threads": 1}
     traits = {"pheno": table, "pheno_name": "SIM_null_superpop"}
-    (fit,) = snpgrove.train(**inputs, **traits, keep=panel, chr="1-6", folds=2).values()
+    (fit,) = snpgrove.train(**inputs, **traits, keep=panel).values()
     scored = snpgrove.predict(fit.model, **inputs, remove=panel).merge(table, on="IID")
     shares = (scored["OUTSIDE_ANCESTRY"] == "Y").groupby(scored["superpop"]).mean()
-    assert shares["AFR"] > 0.8
+    assert shares[["AFR", "EAS"]].min() > 0.95
     assert shares["EUR"] < 0.02
 
 
@@ -190,3 +190,10 @@ def test_a_trial_gives_a_model_that_needs_no_sites():
 def test_faulty_input_is_named(values, keywords, message):
     with pytest.raises(InputError, match=message):
         train(strangers(np.random.default_rng(8), len(values), 50), values, **keywords)
+
+
+def test_a_small_unrelated_panel_with_many_variants_trains():
+    """Its kinship is nearly the identity, so each of ridge's directions is a tiny remainder."""
+    rng = np.random.default_rng(11)
+    calls = strangers(rng, 80, 10_000, least=0.3)
+    assert np.isfinite(train(calls, rng.standard_normal(80)).predictions["PREDICTION"]).all()

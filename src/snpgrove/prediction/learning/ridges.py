@@ -65,7 +65,8 @@ def ridge_path(lesson: Lesson, rows: Array, chosen: Indices) -> tuple[Floats, Fl
         length = np.sqrt(direction**2 @ weights)
         if length < 1e-4:  # the space is whole
             break
-        directions.append(direction / length)
+        # Nothing bounds a held-out sample's entry, which would grow at each step and overflow.
+        directions.append((weights > 0) * direction / length)
         effects.append(products_with(rows, chosen, weights * directions[-1]) / max(unit, 1))
         images.append(direction := combined(rows, chosen, effects[-1]))
         earlier = np.vstack([basis, *directions])
