@@ -19,6 +19,7 @@ LEAST_AVAILABLE = 0.25  # of the model; with less, a prediction would be little 
 OUTSIDE = 1.5
 VARIANTS_PER_TASK = 4096
 SAMPLES_AT_ONCE = 4096
+SAMPLES_IN_CACHE = 256  # the trees visit their inputs in no order
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,9 @@ def apply_model(model: Predictor, inputs: Inputs, runner: Runner) -> Applied:
     coordinates, distances, called = inputs.variants.place(model.placement)
     for score, row in zip(model.scores, scores, strict=True):
         row += score.intercept + wave_sums(score.waves, coordinates)
-        own = renumbered(score)
-        for run, values in inputs.runs(score.joint_inputs):
-            row[run] += tree_sums(own.trees, inputs.for_trees(score.joint_inputs, values))
+        own, joint = renumbered(score), score.joint_inputs
+        for run, values in inputs.runs(joint, SAMPLES_IN_CACHE):
+            row[run] += tree_sums(own.trees, inputs.for_trees(joint, values))
             row[run] += steady_product(
                 own.products.weights[None], deviations(own.products, values)
             )[0]
@@ -126,8 +127,8 @@ def wave_features(frequencies: Floats, coordinates: Floats) -> Floats:
 
 def wave_sums(waves: Waves, coordinates: Floats) -> Floats:
     sums = np.zeros(coordinates.shape[1])
-    for start in range(0, len(sums) * bool(waves.weights.size), SAMPLES_AT_ONCE):
-        run = slice(start, start + SAMPLES_AT_ONCE)
+    for start in range(0, len(sums) * bool(waves.weights.size), SAMPLES_IN_CACHE):
+        run = slice(start, start + SAMPLES_IN_CACHE)
         features = wave_features(waves.frequencies, coordinates[:, run])
         sums[run] = steady_product(waves.weights.reshape(1, -1), features)[0]
     return sums

@@ -7,6 +7,7 @@ from snpgrove.cohort.genome import listed_names
 from snpgrove.numerics.arrays import Floats, Indices
 from snpgrove.prediction.applying import (
     LEAST_AVAILABLE,
+    SAMPLES_IN_CACHE,
     Applied,
     Inputs,
     deviations,
@@ -20,7 +21,6 @@ from snpgrove.prediction.predictor import NO_LOCUS, Predictor
 from snpgrove.prediction.tree_walks import tree_contributions, tree_sums
 from snpgrove.prediction.variant_sums import steady_product
 
-SAMPLES_IN_CACHE = 256
 TINY = 1e-9
 
 

@@ -49,9 +49,13 @@ def _add_trees(
     sums: Floats,
 ) -> None:
     waiting, masses = np.empty(DEEPEST + 1, np.int64), np.empty(DEEPEST + 1)
+    reached = np.empty(len(sums), np.uint32)
     for root in roots:
+        reached[:] = root
+        while len(values) and _step_down(inputs, thresholds, lefts, values, reached):
+            pass
         for sample in range(len(sums)):
-            waiting[0], masses[0], count = root, 1.0, 1
+            waiting[0], masses[0], count = reached[sample], 1.0, 1
             while count:
                 count -= 1
                 node, mass = waiting[count], masses[count]
@@ -64,6 +68,24 @@ def _add_trees(
                         count += 1
                     node = left + (value > thresholds[node])
                 sums[sample] += mass * leaves[node]
+
+
+@routine
+def _step_down(
+    inputs: Indices, thresholds: Floats, lefts: Indices, values: Floats, reached: Indices
+) -> bool:
+    """Move each sample one level, unless it is at a leaf or a missing input. Whether any moved.
+
+    One sample's steps would wait for each other; those of many, with no branch, overlap.
+    """
+    moves = 0
+    for sample in range(len(reached)):
+        node = reached[sample]
+        value = values[np.uint32(inputs[node] * (inputs[node] != LEAF)), sample]
+        goes_on = (inputs[node] != LEAF) & (value == value)
+        reached[sample] = node + goes_on * (lefts[node] + (value > thresholds[node]) - node)
+        moves += goes_on
+    return moves > 0
 
 
 @kernel

@@ -78,16 +78,17 @@ class Aligned:
 
     def place(self, placement: Placement) -> tuple[Floats, Floats, Floats]:
         """Coordinates, squared distances from the axes, and the shares of variants behind them."""
-        variants, scales = placement.variants, placement.scales
-        coordinates, called = self.sums(
-            variants, placement.loadings * scales, np.full(len(variants), 1 / len(variants))
-        )
-        squares = widened(np.zeros(self.source.n_samples), np.float64)
-        for run, (centred, _) in self._runs(variants):
-            squares += _combined(scales[None, run] ** 2, centred**2)[0]
+        scales, count = placement.scales[None], self.source.n_samples
+        weights, shares = placement.loadings * scales, np.full(scales.shape, 1 / scales.size)
+        totals = widened(np.zeros((len(weights) + 2, count)), np.float64)
+        for run, (centred, is_called) in self._runs(placement.variants):
+            totals[:-2] += _combined(weights[:, run], centred)
+            totals[-2:-1] += _combined(scales[:, run] ** 2, centred**2)
+            totals[-1:] += _combined(shares[:, run], is_called)
+        coordinates, (squares, called) = totals[:-2, :count], totals[-2:, :count]
         share = np.where(called > 0, called, np.nan)
-        along = sum((row**2 for row in coordinates), np.zeros(len(called)))
-        return coordinates, (squares[: len(called)] - along / share) / share, called
+        along = sum((row**2 for row in coordinates), np.zeros(count))
+        return coordinates, (squares - along / share) / share, called
 
     def _runs(self, variants: Indices) -> Iterator[tuple[Indices, Floats]]:
         places = np.flatnonzero(self.rows[variants] != UNMATCHED)
