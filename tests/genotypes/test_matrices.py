@@ -155,6 +155,12 @@ def test_maps(tmp_path, frame, details):
     check(tmp_path, CALLS, numeric=renamed, map=tmp_path / "map.txt")
 
 
+def test_markers_with_no_position_are_counted(tmp_path, caplog):
+    markers = MAP.assign(Position=MAP["Position"].mask(MAP.index < 3))
+    variants = read(tmp_path, numeric=CALLS, map=markers)[0].variants
+    assert (variants["CHROM"] == "0").sum() == 3 and "no position for 3 variants" in caplog.text
+
+
 def test_markers_that_the_map_lacks(tmp_path, caplog):
     variants = read(tmp_path, numeric=CALLS, map=MAP[1:])[0].variants
     assert variants.loc[0, ["ID", "CHROM"]].tolist() == ["m:0", "0"] and "lacks" in caplog.text

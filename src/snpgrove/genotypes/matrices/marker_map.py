@@ -115,7 +115,12 @@ def placed(name: object, columns: dict[str, Any]) -> pd.DataFrame:
         positions = np.rint(positions * PAIRS_IN_UNIT)
     chrom = pd.Series(columns["CHROM"], dtype=object)
     chrom = chrom.map({text: _chromosome(text) for text in chrom.unique()})
-    chrom[np.isnan(positions)] = NO_CHROMOSOME
+    if (is_unplaced := np.isnan(positions)).any():
+        logger.warning(
+            f"{name} has no position for {is_unplaced.sum():,} variants. They are tested as "
+            f"chromosome {NO_CHROMOSOME}."
+        )
+    chrom[is_unplaced] = NO_CHROMOSOME
     alleles = columns.get("REF", "."), columns.get("ALT", ".")
     return variant_frame(name, columns["ID"], *alleles, chrom, np.nan_to_num(positions))
 
