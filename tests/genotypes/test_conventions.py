@@ -8,7 +8,7 @@ import pytest
 import zstandard
 
 from snpgrove import InputError
-from tests.genotypes.writing import VCF_HEADER, put, random_values, read, spelt
+from tests.genotypes.writing import VCF_HEADER, put, random_values, read, spelt, write_bcf
 from tests.genotypes.writing import write_bed as write_plink
 
 NAN = np.nan
@@ -102,6 +102,13 @@ def test_declarations_in_any_order(read_rows):
     header = VCF_HEADER.replace("<ID=GT,Number=1,", "<Number=1,ID=GT,")
     header = header.replace('Description=""', 'Description="a,ID=DS"')
     assert read_rows("GT", [["0/1", "1/1"]], ["1"], header)[1].tolist() == [[1, 2]]
+
+
+def test_a_bcf_whose_id_is_not_declared_first(tmp_path):
+    path = write_bcf(tmp_path, np.array([[1.0, 2.0]]))["vcf"]
+    before, after = path.read_bytes().split(b"<ID=GT,Number=1,")
+    path.write_bytes(before + b"<Number=1,ID=GT," + after)
+    assert read(tmp_path, vcf=path)[1].tolist() == [[1, 2]]
 
 
 @pytest.mark.parametrize(
