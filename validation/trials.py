@@ -14,7 +14,7 @@ from snpgrove.numerics.chi_square import chi_square_from_log_p
 from validation.defaults.command import run_experiments
 from validation.defaults.panels import Panel, effect_code
 
-BATCH = 10
+BATCH, NULL_TRAITS = 10, 400
 # Each site's effect, its blocks, and the deviation of its plots' noise.
 SITES = {"north": (0.0, 1, 1.0), "south": (3.0, 2, 1.0), "west": (-2.0, 3, 1.3)}
 # Deviations of a line's polygenic value, of its polygenic response to a site, and of the rest.
@@ -49,6 +49,12 @@ def scan(panel, table, **options):
     return snpgrove.run(bfile=panel.prefix, pheno=table, **options)["y"]
 
 
+def line_means(table):
+    """Each line's mean of its plots' deviations from their block's mean."""
+    deviations = table["y"] - table.groupby(["site", "block"])["y"].transform("mean")
+    return deviations.groupby(table["line"]).mean()
+
+
 def plant(panel, stream):
     """A common, well called variant of the even chromosomes, and its code of variance 1."""
     is_called = (panel.calls >= 0).mean(axis=1) > 0.9
@@ -58,14 +64,14 @@ def plant(panel, stream):
     return variant, effect_code(panel.calls[variant], "additive")
 
 
-def replicates(setting, name, count, one):
+def replicates(setting, name, count, one, saved_as=None):
     panel = Panel(setting, "maize_mdp")
 
     def batch(number):
         streams = (random_stream(1, name, number, at) for at in range(BATCH))
         return pd.DataFrame([one(panel, stream) for stream in streams])
 
-    table = setting.batches(name, count // BATCH, batch)
+    table = setting.batches(saved_as or name, count // BATCH, batch)
     return table.mean().to_frame().T.assign(traits=len(table)).astype({"traits": str})
 
 
@@ -74,18 +80,25 @@ def false_hits(setting):
         result = scan(panel, trial(panel, stream, np.zeros(3)), environment="site")
         return {"with a locus": len(result.loci) > 0, "with a site effect": len(result.pairs) > 0}
 
-    return replicates(setting, "null", 100, one)
+    return replicates(setting, "null", NULL_TRAITS, one)
+
+
+def false_hits_of_means(setting):
+    """The same trials, without any of the code for trials."""
+
+    def one(panel, stream):
+        means = line_means(trial(panel, stream, np.zeros(3)))
+        return {"with a locus": len(scan(panel, means).loci) > 0}
+
+    return replicates(setting, "null", NULL_TRAITS, one, "null-means")
 
 
 def power(setting):
-    """Against each line's mean of its plots' deviations from their block's mean."""
-
     def one(panel, stream):
         variant, code = plant(panel, stream)
         table = trial(panel, stream, [0.3 * code] * 3)
-        deviations = table["y"] - table.groupby(["site", "block"])["y"].transform("mean")
         row = {}
-        for name, pheno in (("trial", table), ("means", deviations.groupby(table["line"]).mean())):
+        for name, pheno in (("trial", table), ("means", line_means(table))):
             result = scan(panel, pheno)
             p_value = result.variants.set_index("ID").loc[panel.ids([variant]), "P"].to_numpy()
             row[f"found, {name}"] = p_value[0] < result.record["threshold"]
@@ -105,5 +118,5 @@ def site_effects(setting):
 
 
 if __name__ == "__main__":
-    experiments = {"false_hits": false_hits, "power": power, "site_effects": site_effects}
-    run_experiments(experiments, "trials", __doc__)
+    experiments = false_hits, false_hits_of_means, power, site_effects
+    run_experiments({each.__name__: each for each in experiments}, "trials", __doc__)

@@ -59,8 +59,10 @@ def _large_cohort(output):
     if not cohort.with_suffix(".bed").exists():
         size = ["--samples", "10000", "--variants", "500000"]
         subprocess.run([*SNPGROVE, "simulate", "cohort", *size, "--out", cohort], check=True)
-    inputs = ["--bfile", cohort, "--threads", "2", "--out", fit]
-    rows = {"train": _measured([*SNPGROVE, "train", *inputs, "--pheno", f"{cohort}.pheno.tsv"])}
+    inputs = ["--bfile", cohort, "--out", fit]
+    training = ["--pheno", f"{cohort}.pheno.tsv", "--threads", "2"]
+    rows = {"train": _measured([*SNPGROVE, "train", *inputs, *training])}
+    inputs += ["--threads", "1"]
     model = snpgrove.load_model(f"{fit}.trait1.model")
     rows["predict"] = _measured([*SNPGROVE, "predict", f"{fit}.trait1.model", *inputs])
     weights = {
