@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from snpgrove.commands.flags import GroupedCommand, flags, require_out
+from snpgrove.commands.start_up import lasting_imports
 from snpgrove.option_checks import PREDICT_FLAGS
 
 EXAMPLES = """\b
@@ -26,6 +27,7 @@ def command(path: str, **keywords: Any) -> None:
     """
     require_out(keywords)
 
-    from snpgrove.workflow.new_samples import predict
+    with lasting_imports():
+        from snpgrove.workflow.new_samples import predict
 
     predict(path, **keywords)

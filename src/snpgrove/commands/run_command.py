@@ -1,11 +1,11 @@
 """`snpgrove run`."""
 
-import gc
 from typing import Any
 
 import click
 
 from snpgrove.commands.flags import GroupedCommand, flags, require_out
+from snpgrove.commands.start_up import lasting_imports
 from snpgrove.option_checks import FLAGS
 
 EXAMPLES = """\b
@@ -26,11 +26,8 @@ def command(**keywords: Any) -> None:
     if not keywords["dry_run"]:
         require_out(keywords)
 
-    # The libraries' many objects live to the end, so collecting garbage among them is time lost.
-    gc.disable()
-    from snpgrove.workflow.pipeline import run
+    with lasting_imports():
+        from snpgrove.workflow.pipeline import run
 
-    gc.freeze()
-    gc.enable()
     if result := run(**keywords):
         click.echo(f"\n{result}")

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from snpgrove.commands.flags import GroupedCommand, flags, require_out
+from snpgrove.commands.start_up import lasting_imports
 from snpgrove.option_checks import TRAIN_FLAGS
 
 EXAMPLES = """\b
@@ -27,6 +28,7 @@ def command(**keywords: Any) -> None:
     """
     require_out(keywords)
 
-    from snpgrove.workflow.train_models import train
+    with lasting_imports():
+        from snpgrove.workflow.train_models import train
 
     click.echo(f"\n{train(**keywords)}")

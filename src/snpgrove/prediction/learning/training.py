@@ -65,7 +65,7 @@ class Trainer:
         cohort, trait = self.cohort, target.trait
         if len(target.classes) != 1:
             trait = replace(trait, samples=np.arange(len(cohort.samples)), binary=False)
-        axes, markers = self.ancestry.axes, self.ancestry.markers
+        axes, markers = self.ancestry.drift_axes, self.ancestry.markers
         quality = plan_quality(cohort, trait, axes, markers, self.options, self.runner)
         source = Selection(cohort.source, trait.samples)
         pool = distinct_variants(source, cohort.scanned, quality, self.runner)
