@@ -10,16 +10,12 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.engine_programs import CAUSAL, HELD_OUT, Model, is_installed, time_fit
+from benchmarks.processors import AVX2_ALONE
 from validation.markdown import markdown
 
 SIZES = (2_235, 3_000), (10_000, 20_000)
 HERITABILITY = 0.85
 UNBINNED = "scikit-learn", "ranger"
-AVX2_ALONE = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt",
-    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
-}
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ python -m benchmarks.scaling [--folder FOLDER] [--threads N] [SAMPLESxVARIANTS .
 """
 
 import argparse
-import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -57,14 +57,23 @@ def measure(folder, shape, threads):
     with tempfile.TemporaryDirectory() as results:
         inputs = f"--bfile={prefix}", f"--pheno={prefix}.pheno.tsv"
         seconds, usage = snpgrove("run", *inputs, f"--threads={threads}", f"--out={results}/scan")
+        plan = [
+            sys.executable,
+            "-m",
+            "snpgrove",
+            "run",
+            *inputs,
+            f"--threads={threads}",
+            "--dry-run",
+        ]
+        planned = re.findall(r"about ([\d,]+ \w+)", subprocess.check_output(plan, text=True))
         loci = pd.read_table(f"{results}/scan.trait1.loci.tsv")
-        record = json.loads(Path(results, "scan.json").read_text())
     return {
         "Samples × variants": " × ".join(f"{int(count):,}" for count in shape.split("x")),
-        "Structure": record["traits"]["trait1"]["structure"],
         "Wall (s)": round(seconds),
         "CPU (s)": round(usage.ru_utime + usage.ru_stime),
         "Peak resident (MiB)": usage.ru_maxrss * RSS_UNIT >> 20,
+        "`--dry-run`": ", ".join(planned[:2]),
         **count_loci(loci, pd.read_table(f"{prefix}.truth.tsv")),
     }
 

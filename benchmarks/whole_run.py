@@ -7,16 +7,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from benchmarks.processors import AVX2_ALONE
 from validation.markdown import markdown
 
 SNPGROVE = [sys.executable, "-m", "snpgrove"]
-TRAITS = [f"trait{number}" for number in range(1, 11)]
 REAL = {"rice44k": "seed_length", "mouse_hs1940": "CD8"}
 
 
@@ -59,24 +58,46 @@ def gemma_steps(folder, prefix, trait):
     return [f"gemma -bfile gemma {step} -outdir . -o gemma".split() for step in steps]
 
 
-def side_by_side(folder):
-    """They share no lock, so any loss is the machine's, and bounds a second thread's gain."""
-    commands = [scan("big", "big.pheno.tsv", "trait1", 1, out) for out in ("first", "second")]
-    with ThreadPoolExecutor(2) as pool:
-        return max(pool.map(partial(seconds, folder, repeats=2), commands))
+def simulate(folder, prefix, samples, variants, traits=1):
+    design = ["--samples", samples, "--variants", variants, "--traits", traits]
+    seconds(folder, [*SNPGROVE, "simulate", "cohort", *design, "--out", prefix])
 
 
-def comparisons(folder, data):
-    def ours(trait, threads=2):
-        return seconds(folder, scan("big", "big.pheno.tsv", trait, threads))
+def one_trait(folder):
+    simulate(folder, "big", 5000, 100_000)
+    command, peer = scan("big", "big.pheno.tsv", "trait1"), seconds(folder, *plink_steps())
+    for name, environment in {"": {}, ", AVX2": AVX2_ALONE}.items():
+        own = seconds(folder, command, repeats=2, **environment)  # the first may compile
+        yield f"5,000 × 100,000{name}", own, "PLINK 2: prune, PCA, `--glm`", peer
 
-    one = min(ours("trait1"), ours("trait1"))
-    yield "5,000 × 100,000", one, "PLINK 2: prune, PCA, `--glm`", seconds(folder, *plink_steps())
-    alone = min(ours("trait1", threads=1), ours("trait1", threads=1))
-    yield "5,000 × 100,000", one, "snpgrove on one thread", alone
-    yield "Two one-thread runs at once", side_by_side(folder), "one such run", alone
-    singly = one + sum(map(ours, TRAITS[1:]))
-    yield "The same, ten traits", ours(",".join(TRAITS)), "ten runs of snpgrove", singly
+
+def two_threads(folder):
+    simulate(folder, "large", 10_000, 200_000)
+    two, one = (seconds(folder, scan("large", "large.pheno.tsv", "trait1", n)) for n in (2, 1))
+    yield "10,000 × 200,000", two, "snpgrove on one thread", one
+
+
+def forty_traits(folder):
+    """Each lacks 2% of the samples, at random."""
+    simulate(folder, "many", 1000, 40_000, 40)
+    table = pd.read_table(folder / "many.pheno.tsv", index_col=["FID", "IID"]).filter(like="trait")
+    is_missing = np.random.default_rng(0).random(table.shape) < 0.02
+    table.mask(is_missing).to_csv(folder / "many.tsv", sep="\t", na_rep="NA")
+    plink = ["plink2", "--bfile", "many", "--threads", "2", "--out", "plink"]
+    seconds(folder, [*plink, "--pca", 10])
+    glm = ["--pheno", "many.tsv", "--covar", "plink.eigenvec", "--glm", "hide-covar"]
+    own, peer = seconds(folder, scan("many", "many.tsv", "all")), seconds(folder, plink + glm)
+    yield "40 traits, 1,000 × 40,000", own, "PLINK 2: `--glm` with ten axes", peer
+
+
+def thousand_traits(folder):
+    simulate(folder, "tiny", 100, 500, 1000)
+    names = [",".join(f"trait{n + 1}" for n in range(count)) for count in (1000, 100)]
+    times = [seconds(folder, [*scan("tiny", "tiny.pheno.tsv", n), "--memory", 1024]) for n in names]
+    yield "1,000 traits, 100 × 500, in 1 GiB", times[0], "100 of them", times[1]
+
+
+def real_cohorts(folder, data):
     for cohort, trait in REAL.items():
         prefix = data / "cohorts" / cohort / cohort
         if prefix.parent.is_dir():
@@ -98,10 +119,10 @@ def main():
     data = parser.parse_args().data.resolve()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        design = "simulate cohort --samples 5000 --variants 100000 --traits 10 --out big"
-        seconds(folder, [*SNPGROVE, *design.split()])
+        simulated = (one_trait, two_threads, forty_traits, thousand_traits)
+        rows = [*(row for work in simulated for row in work(folder)), *real_cohorts(folder, data)]
         columns = ["Work", "snpgrove (s)", "Beside", "Its time (s)"]
-        table = pd.DataFrame(comparisons(folder, data), columns=columns)
+        table = pd.DataFrame(rows, columns=columns)
         print(markdown(table.assign(Ratio=table["snpgrove (s)"] / table["Its time (s)"])), "\n")
         print(markdown(pd.DataFrame(start_up(folder), columns=["Command", "Seconds"])))
 
