@@ -154,6 +154,7 @@ def test_one_variant_is_enough(cohort):
     ("options", "message"),
     [
         ({"extract": ["v390"]}, "No variant is usable"),
+        ({"maf": 0.5}, "No variant is usable"),
         ({"trait_link": "logit"}, "needs a binary trait"),
         ({"model": "rf", "cutoff": "0.3,0.7"}, "need classification trees"),
     ],

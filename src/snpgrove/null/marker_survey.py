@@ -79,7 +79,7 @@ def _weights(cohort: Cohort, variants: Indices, runner: Runner) -> Floats:
     """
     source = CentredSource(Selection(cohort.source, linkage_samples(cohort.source.n_samples)))
     shares = 1 / linkage_scores(source, variants, cohort.chromosomes, runner, window=LINKED_MARKERS)
-    weights = EQUAL_SHARE / len(shares) + (1 - EQUAL_SHARE) * shares / shares.sum()
+    weights = EQUAL_SHARE / max(len(shares), 1) + (1 - EQUAL_SHARE) * shares / shares.sum()
     return weights.astype(np.float32)
 
 
@@ -96,10 +96,18 @@ def _correction(markers: Indices, groups: Groups, n_axes: int, options: Options)
     structure = "mixed" if is_mixed else "pca" if options.may_be_mixed else options.structure
     reason = ""
     if not (is_enough or fixes_axes or structure == "none"):
-        cause = "lay in a single region" if is_region else "were too few"
-        reason = f"The variants {cause} to show ancestry or kinship, so neither was corrected for."
+        cause = "A single region" if is_region else "So few variants"
+        reason = f"{cause} cannot show ancestry or kinship, so neither was corrected for."
         structure = "none"
-    choices = [Choice("structure", structure, reason), Choice("fixed_axes", n_axes * fixes_axes)]
+    kinship = (
+        f"The kinship came from {len(markers):,} variants, each weighted down by its LD with its "
+        "neighbours."
+    )
+    choices = [
+        Choice("structure", structure, reason),
+        Choice("fixed_axes", n_axes * fixes_axes),
+        Choice("kinship_markers", len(markers) * is_mixed, kinship * is_mixed),
+    ]
     return Correction(is_enough or fixes_axes, is_mixed, fixes_axes, choices)
 
 

@@ -130,8 +130,8 @@ def _random_effects(trait: Record) -> Iterator[str]:
     if trait["structure"] == "mixed":
         yield (
             "Ancestry and relatedness were accounted for by a linear mixed model (Yu et al. 2006), "
-            "whose kinship matrix was computed from the genotypes without the chromosome under "
-            "test (Yang et al. 2014)."
+            "whose kinship matrix was computed from the genotypes without the chromosome or "
+            "region under test (Yang et al. 2014)."
         )
     yield from (item["reason"] for item in trait["choices"] if item["name"] not in AFTER_TESTS)
 
@@ -139,7 +139,7 @@ def _random_effects(trait: Record) -> Iterator[str]:
 def _tests(run: Record, trait: Record) -> Iterator[str]:
     yield (
         "Each variant was given two score tests: the additive trend test (Armitage 1955), and a "
-        "genotypic test with two degrees of freedom."
+        "genotypic test, which has two degrees of freedom where all three genotypes occur."
     )
     if not run["options"]["preset"]:
         yield "Their tail probabilities came from a saddlepoint approximation (Dey et al. 2017)."
@@ -203,9 +203,9 @@ def _subsets(run: Record) -> Iterator[str]:
         yield (
             f"Importance was averaged over {counted(subsets['count'], 'subset')} of variants in "
             f"low LD (Walters et al. 2012), made in {counted(subsets['s'], 'round')}: the variants "
-            f"were shuffled in blocks of {subsets['b']}, and each subset took one in "
-            f"{subsets['k']}, and then others that were correlated with those by at most "
-            f"{subsets['t']:.2g}."
+            f"were shuffled in blocks of {subsets['b']} and dealt into "
+            f"{counted(subsets['k'], 'subset')}, each of which then took any other variant whose "
+            f"correlation with its members was at most {subsets['t']:.2g}."
         )
 
 

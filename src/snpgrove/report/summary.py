@@ -43,7 +43,8 @@ def findings(material: Material) -> list[str]:
         best = material.variants.loc[material.variants["RANK"].idxmin()]
         sentences.append(f"The trees, which have no p-values here, rank {place(best)} first.")
     inflation = f"Genomic inflation (λ) is {record['genomic_inflation']:.2f}"
-    inflation += "; true effects raise it." if record["negative_control"]["passed"] else "."
+    is_signal = record["negative_control"]["passed"] and record["genomic_inflation"] > 1
+    inflation += "; true effects raise it." if is_signal else "."
     return [*sentences, pairs_sentence(material), inflation]
 
 
@@ -98,12 +99,12 @@ def explained_sentence(material: Material) -> str:
         return ""
     parts = explained_parts(material)
     if parts["slopes"] + parts["trees"] < NEGLIGIBLE_SHARE:
-        return "The whole-genome model predicts nothing in held-out samples, so it adds no power."
+        return "Beyond ancestry and relatives, the whole-genome model predicts nothing."
     shares = ", ".join(f"{name} {share:.1%}" for name, share in parts.items())
     return (
         f"In held-out samples, the whole-genome model explains {sum(parts.values()):.1%} of the "
-        f"trait's variance ({shares}). That makes these {material.record['samples']:,} samples "
-        f"worth about {explained['effective_samples']:,}."
+        f"trait's variance beyond ancestry and relatives ({shares}). That makes these "
+        f"{material.record['samples']:,} samples worth about {explained['effective_samples']:,}."
     )
 
 

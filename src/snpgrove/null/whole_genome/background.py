@@ -203,7 +203,7 @@ def _describe(model: GenomeModel, explained: dict[str, float], name: str) -> Cho
     trees = f" and its trees {explained['trees']:.1%}" * (name == "auto")
     reason = (
         f"{method} In held-out samples, its slopes explained {explained['slopes']:.1%} of the "
-        f"trait's variance{trees}. Before a chromosome was tested, the model's prediction from the "
-        "other chromosomes was subtracted from the trait."
+        f"trait's variance{trees}. Before a chromosome or region was tested, the model's "
+        "prediction without it was subtracted from the trait."
     )
     return Choice("background", name, reason)
