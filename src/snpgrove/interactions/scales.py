@@ -91,13 +91,56 @@ def _logistic(basis: Floats, cases: Floats, _: Floats) -> tuple[Floats, Floats]:
 
 
 def _curved(basis: Floats, values: Floats, added: Floats) -> tuple[Floats, Floats]:
-    """Means of the form (exp(bend × sum) − 1) / bend, and their slopes."""
+    """The means and their slopes under the curve that fits best, if that is a change of scale.
+
+    A curve can explain away any pair of loci when they are the only two, but a change of scale also
+    makes the noise grow. If the noise around the curve belies it, then an interaction has bent the
+    means, and the noise alone gives the bend.
+    """
     centre, spread = values.mean(), values.std()
     outcome, sums = (values - centre) / spread, (added - centre) / spread
-    bend = best_bend(basis, sums, outcome)
+    bend = _within_range(_tukey_bend(basis, sums, outcome), outcome)
+    means, slopes = _bent(basis, outcome, bend)
+    growth, error = _noise_growth(means, outcome - means)
+    growth *= np.sign(bend)
+    if not noise_allows(abs(bend), growth, error):
+        means, slopes = _bent(basis, outcome, np.sign(bend) * max(growth, 0))
+    return centre + spread * means, slopes
+
+
+def noise_allows(bend: float, growth: float, error: float) -> bool:
+    """Whether the noise's variance grows enough, along a bend of this size, for a change of scale.
+
+    It does if it is nearer to the growth of counts than to none, or within chance of theirs.
+    """
+    return bend <= max(MOST_BEND * growth, growth + BEND_DEVIATIONS * error)
+
+
+def _tukey_bend(basis: Floats, sums: Floats, outcome: Floats) -> float:
+    curve = without(sums**2 / 2, basis.T)
+    return float(curve @ outcome / (curve @ curve)) if curve @ curve > 1e-9 else 0.0
+
+
+def _within_range(bend: float, outcome: Floats) -> float:
+    """The level that the curve never reaches, −1 / bend, lies beyond the values, as 0 for a log."""
+    lowest, highest = np.quantile(outcome, [STRAY_SHARE, 1 - STRAY_SHARE])
+    return float(np.clip(bend, -1 / max(highest, 1e-3), 1 / max(-lowest, 1e-3)))
+
+
+def _noise_growth(means: Floats, residual: Floats) -> tuple[float, float]:
+    """The slope of the noise's relative variance on the centred means, and its standard error."""
+    squares = residual**2
+    if min(means @ means, squares.sum()) < 1e-9:
+        return 0.0, 0.0
+    influence = means * (squares / squares.mean() - 1) / (means @ means)
+    return float(influence.sum()), float(np.linalg.norm(influence))
+
+
+def _bent(basis: Floats, outcome: Floats, bend: float) -> tuple[Floats, Floats]:
+    """Means of the form (exp(bend × sum) − 1) / bend, and their slopes."""
     if abs(bend) < 1e-6:
-        return added, np.ones(len(values))
-    exponents = np.zeros(len(values))
+        return basis @ (outcome @ basis), np.ones(len(outcome))
+    exponents = np.zeros(len(outcome))
     for _ in range(NEWTON_STEPS):
         gradient = (bend * outcome - np.expm1(exponents)) @ basis
         step = basis @ np.linalg.solve((basis.T * np.exp(exponents)) @ basis, gradient)
@@ -105,24 +148,4 @@ def _curved(basis: Floats, values: Floats, added: Floats) -> tuple[Floats, Float
         exponents = np.clip(exponents + step / max(size, 1), -LARGEST_EXPONENT, LARGEST_EXPONENT)
         if size < TOLERANCE:
             break
-    return centre + spread * np.expm1(exponents) / bend, np.exp(exponents)
-
-
-def best_bend(basis: Floats, sums: Floats, outcome: Floats) -> float:
-    """Tukey's estimate of the curve that fits best, among those that are a change of scale.
-
-    Without bounds, any pair of loci would be explained away when they are the only two. So the
-    noise must grow as the curve does, and the level that the curve never reaches, −1 / bend, must
-    lie beyond the trait's values, as zero does for a logarithm.
-    """
-    residual = outcome - sums
-    curve, squares = without(sums**2 / 2, basis.T), residual**2
-    if min(curve @ curve, squares.sum()) < 1e-9:
-        return 0.0
-    influence = sums * (squares / squares.mean() - 1) / (sums @ sums)
-    growth, error = MOST_BEND * influence.sum(), BEND_DEVIATIONS * np.linalg.norm(influence)
-    bend = np.clip(
-        curve @ residual / (curve @ curve), min(growth - error, 0), max(growth + error, 0)
-    )
-    lowest, highest = np.quantile(outcome, [STRAY_SHARE, 1 - STRAY_SHARE])
-    return float(np.clip(bend, -1 / max(highest, 1e-3), 1 / max(-lowest, 1e-3)))
+    return np.expm1(exponents) / bend, np.exp(exponents)
