@@ -54,9 +54,13 @@ def find_modifiers(
 
 
 def best_modifier(probes: Probes, variants: Indices, threshold: float) -> int:
-    """Of a few variants, the one that fits best with the probes' only owner."""
-    scores, _ = probes.scores(probes.partners.model.source.read(variants))
-    return int(variants[_plan_screen(probes, threshold).excess(scores**2)[:, 0].argmax()])
+    """Of a few variants, the one that fits best with the probes' only owner.
+
+    By the model's variance alone, that could be a rare genotype in one outlying sample.
+    """
+    scores, variances = probes.scores(probes.partners.model.source.read(variants))
+    excess = _plan_screen(probes, threshold).excess(scores**2 / np.maximum(variances, 1))
+    return int(variants[excess[:, 0].argmax()])
 
 
 def _plan_screen(probes: Probes, p_value: float) -> _Screen:
