@@ -5,6 +5,7 @@ import pytest
 import snpgrove
 from snpgrove.genotypes.labels import sample_frame, variant_frame
 from snpgrove.genotypes.source import ArraySource, Genotypes
+from tests.execution.conftest import cluster, dask_processes  # noqa: F401
 
 N_CHROMOSOMES = 10
 

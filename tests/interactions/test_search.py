@@ -133,6 +133,24 @@ def test_a_search_too_dear_to_make_unasked(run, stream, calls, monkeypatch):
         run(calls, values, all_pairs=True, pairs=False)
 
 
+def test_an_outlier_nearby_does_not_lead_a_pair_astray(run, stream, calls):
+    values = 0.6 * centred(calls[100]) * centred(calls[400]) + stream.standard_normal(N)
+    outlier = np.flatnonzero((calls[100] == 2) & (calls[400] == 2))[0]
+    calls[[105, 405]] = stream.binomial(1, 0.05, (2, N))
+    calls[[105, 405], outlier], values[outlier] = 2, 9
+    values -= np.linalg.lstsq(centred(calls[[100, 400]]).T, values)[0] @ calls[[100, 400]]
+    assert named(run(calls, values).pairs) == {frozenset(["v100", "v400"])}
+
+
+def test_a_stronger_signal_has_more_of_the_error_rate(run, stream, calls):
+    codes = centred(calls)
+    values = codes[100] * (1 + 0.6 * codes[400]) + codes[200] * (0.4 + 0.6 * codes[500])
+    result = run(calls, values + stream.standard_normal(N))
+    pairs = result.pairs.set_index("ID1")
+    prices = pairs["P_ADJ"] / pairs["P"]
+    assert prices["v200"] > 3 * prices["v100"]
+
+
 def test_the_jobs_of_an_array_share_the_search(stream, calls, tmp_path, monkeypatch):
     monkeypatch.setattr(all_pairs, "LONGEST_SIDE", 256)
     values = 0.8 * centred(calls[100]) * centred(calls[400]) + stream.standard_normal(N)
@@ -143,6 +161,16 @@ def test_the_jobs_of_an_array_share_the_search(stream, calls, tmp_path, monkeypa
     monkeypatch.setattr(all_pairs, "pack", None)  # no tile may be left to compute
     (result,) = snpgrove.run(**options).values()
     assert named(result.pairs) == {frozenset(["v100", "v400"])}
+
+
+def test_dask_shares_the_search(run, stream, calls, cluster, monkeypatch):
+    monkeypatch.setattr(all_pairs, "LONGEST_SIDE", 256)
+    values = 0.8 * centred(calls[100]) * centred(calls[400]) + stream.standard_normal(N)
+    alone = run(calls, values, all_pairs=True).pairs
+    monkeypatch.setattr(all_pairs, "pack", None)  # only the workers can compute a tile
+    shared = run(calls, values, all_pairs=True, scheduler=cluster.address).pairs
+    assert named(alone) == {frozenset(["v100", "v400"])}
+    pd.testing.assert_frame_equal(alone, shared, check_exact=True)
 
 
 @pytest.mark.parametrize("kind", ["counts", "log-normal", "ceiling"])
@@ -159,6 +187,14 @@ def test_the_only_two_loci_are_a_pair_if_their_noise_is_even(run, stream, calls)
     (row,) = run(calls, values).pairs.to_dict("records")
     assert row["N_22"] == 4
     assert np.isnan(row["MEAN_22"])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_even_noise_permits_no_bend_in_a_small_cohort(run, seed):
+    stream = np.random.default_rng(seed)
+    calls = stream.binomial(2, stream.uniform(0.3, 0.5, (200, 1)), (200, 400)).astype(np.int8)
+    values = calls[10] + calls[150] + calls[10] * calls[150] + stream.standard_normal(400)
+    assert named(run(calls, values).pairs) == {frozenset(["v10", "v150"])}
 
 
 def test_tags_of_an_untyped_modifier_share_one_row(run, stream, calls):

@@ -15,6 +15,7 @@ from scipy.special import chdtri
 from snpgrove.interactions.partners import Pair
 from snpgrove.linkage.same_locus import LocusMap
 from snpgrove.numerics.arrays import Floats, Indices
+from snpgrove.scan.variants import p_from_log
 from snpgrove.signals.analysis import Analysis
 
 SHORTLIST, MODIFIERS, ALL_PAIRS = "shortlist", "modifiers", "all-pairs"
@@ -35,6 +36,7 @@ class SearchSpace:
     leads: Indices  # best first
     covariates: list[str]
     shortlist: Indices  # the leads, then the runners-up
+    strengths: Floats  # of the shortlist's main effects, as chi-squares
     n_representatives: int | None  # in the search of all pairs, if it is made
     effective_tests: float  # of the single variants
     alpha: float
@@ -67,9 +69,10 @@ class SearchSpace:
         # With no main effect to go by, a pair of rare variants is the least likely to be found.
         both = self._weight(first) * self._weight(second) / self._mean_square_weight
         weights = {ALL_PAIRS: both**2}
-        partners = [other for key, other in (pair, pair[::-1]) if key in self.anchors]
-        weights[MODIFIERS] = sum(self._weight(key) for key in partners if key >= 0)
-        weights[SHORTLIST] = 1.0 * (first in self.shortlist and second in self.shortlist)
+        anchors, members = self._anchor_weights, self._shortlist_weights
+        orders = pair, pair[::-1]
+        weights[MODIFIERS] = sum(anchors.get(key, 0) * self._weight(other) for key, other in orders)
+        weights[SHORTLIST] = members.get(first, 0) * members.get(second, 0)
         limits = {name: limit * weights[name] for name, limit in self.thresholds.items()}
         name = max(limits, key=limits.__getitem__)
         return max(self.alpha / max(limits[name], 1e-300), 1.0), name
@@ -88,6 +91,21 @@ class SearchSpace:
                 name: {"tests": round(tests[name]), "threshold": thresholds[name]} for name in tests
             },
         }
+
+    @cached_property
+    def _anchor_weights(self) -> dict[int, float]:
+        """With a mean of 1. A large effect has more to be modified than a small one."""
+        own = self.strengths[: len(self.leads)]
+        weights = [*(own * len(own) / own.sum()), *[1.0] * len(self.covariates)]
+        return dict(zip(self.anchors, weights, strict=True))
+
+    @cached_property
+    def _shortlist_weights(self) -> dict[int, float]:
+        """Their products have a mean of 1 over the pairs."""
+        own = self.strengths
+        products = np.outer(own, own)[np.triu_indices(len(own), 1)]
+        typical = math.sqrt(products.mean()) if len(products) else 1.0
+        return dict(zip(self.shortlist.tolist(), own / typical, strict=True))
 
     @cached_property
     def _mean_square_weight(self) -> float:
@@ -113,18 +131,26 @@ def choose_space(
     usable, leads = analysis.usable, analysis.loci.index.to_numpy(np.int64)
     # At a given effect for each allele, the evidence is in proportion to the genotypes' variance.
     variances = usable.measures.frequency * (1 - usable.measures.frequency)
+    shortlist = _with_runners_up(leads, usable.numbers, usable.measures.log_p, analysis.locus_map)
     return SearchSpace(
         variants=usable.numbers,
         weights=variances / variances.mean(),
         leads=leads,
         covariates=covariates,
-        shortlist=_with_runners_up(
-            leads, usable.numbers, usable.measures.log_p, analysis.locus_map
-        ),
+        shortlist=shortlist,
+        strengths=_strengths(analysis, shortlist),
         n_representatives=n_representatives,
         effective_tests=analysis.effective_tests,
         alpha=analysis.options.alpha,
     )
+
+
+def _strengths(analysis: Analysis, shortlist: Indices) -> Floats:
+    """A lead is at least significant, though perhaps only given the others."""
+    usable = analysis.usable
+    p_values = p_from_log(usable.measures.log_p[np.searchsorted(usable.numbers, shortlist)])
+    most = np.where(np.isin(shortlist, analysis.loci.index), min(analysis.threshold, 0.5), 0.5)
+    return chdtri(1, np.minimum(p_values, most))
 
 
 def _with_runners_up(leads: Indices, variants: Indices, log_p: Floats, loci: LocusMap) -> Indices:
