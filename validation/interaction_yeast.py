@@ -13,6 +13,7 @@ from validation.interaction_runs import matches, pairs_of
 COHORT = "yeast_bloom2015"
 SAME_LOCUS = 100_000
 BATCH = 10  # traits. The stage was tuned on the first batch alone
+BACKGROUND_MARKERS = 200  # their additive effects take the other loci out of the noise
 
 
 def names(panel, batch):
@@ -40,26 +41,30 @@ def published(setting):
     return table.groupby("Traits").sum().reset_index()
 
 
-def replicates(panel, samples, trait, pair):
-    """Whether ordinary least squares, on these samples, gives the same sign with p below 0.05."""
+def replicates(panel, samples, trait, pair, markers=()):
+    """Whether least squares on these samples, given any markers, has the same sign and p < 0.05."""
     numbers = pd.Index(panel.genotypes.variants["ID"]).get_indexer([pair.ID1, pair.ID2])
-    first, second = panel.calls[numbers][:, samples].astype(float)
-    design = np.column_stack([np.ones(len(first)), first, second, first * second])
+    first, second, *others = panel.calls[[*numbers, *markers]][:, samples].astype(float)
+    design = np.column_stack([np.ones(len(first)), *others, first, second, first * second])
     fit = sm.OLS(panel.table[trait].to_numpy()[samples], design, missing="drop").fit()
     return fit.params[-1] * pair.BETA > 0 and fit.pvalues[-1] < 0.05
 
 
-def in_halves(panel, batch):
-    is_searched = random_stream(0, "yeast halves").permutation(len(panel.table)) % 2 == 0
+def in_halves(panel, number):
+    """Each half is searched in turn, for each batch of traits."""
+    batch, half = divmod(number, 2)
+    is_searched = random_stream(1, "yeast halves").permutation(len(panel.table)) % 2 == half
     keep = panel.genotypes.samples.loc[is_searched, ["FID", "IID"]]
-    rows = []
+    rows, traits = [], f"{batch * BATCH + 1} to {(batch + 1) * BATCH}"
+    tests = {"Replicated": (), "Given markers": panel.spread(BACKGROUND_MARKERS)}
     for name, pairs in own_pairs(panel, names(panel, batch), keep=keep).items():
-        held = sum(replicates(panel, ~is_searched, name, pair) for pair in pairs.itertuples())
-        traits = f"{batch * BATCH + 1} to {(batch + 1) * BATCH}"
-        rows.append({"Traits": traits, "Found in one half": len(pairs), "Replicated": held})
+        holds = partial(replicates, panel, ~is_searched, name)
+        rows.append({"Traits": traits, "Found in one half": len(pairs)})
+        for test, markers in tests.items():
+            rows[-1][test] = sum(holds(pair, markers) for pair in pairs.itertuples())
     return pd.DataFrame(rows)
 
 
 def halves(setting):
-    table = setting.batches("halves", 2, partial(in_halves, Panel(setting, COHORT)))
+    table = setting.batches("halves", 4, partial(in_halves, Panel(setting, COHORT)))
     return table.groupby("Traits").sum().reset_index()

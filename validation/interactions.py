@@ -13,7 +13,8 @@ from validation.defaults.panels import Panel
 from validation.interaction_runs import matches, plink_epistasis, simulated_pairs
 from validation.interaction_yeast import halves, published
 
-POWER_RUNS = 10  # in a batch; --share 4 makes four batches
+POWER_BATCHES, POWER_RUNS = 8, 10  # the runs are those of a batch
+NULL_RUNS = 100  # of each kind
 SAME_LOCUS = 250_000
 HIPSTER_PAIRS = [("rs2218065", "rs1363387"), ("rs4410790", "rs4864809")]
 
@@ -31,7 +32,7 @@ def share(outcomes):
 
 def hipster(setting):
     def compute(panel, noise, runs, batch):
-        stream = random_stream(batch, "hipster", panel.name)
+        stream = random_stream(1, "hipster", panel.name, batch)
         found = simulated_pairs(panel, [traits.hipster(panel, stream, noise) for _ in range(runs)])
         return pd.DataFrame(tally(panel, pairs, HIPSTER_PAIRS) for pairs in found)
 
@@ -54,7 +55,7 @@ def simulate(panel, kind, stream, runs, **options):
 
 def nulls(setting):
     def compute(panel, name, kind, batch):
-        stream = random_stream(batch, "pair nulls", name)
+        stream = random_stream(1, "pair nulls", name, batch)
         options = {"chr": traits.null_chromosomes(panel)}
         options["keep"] = panel.genotypes.samples[["FID", "IID"]][: kind.most_samples]
         return pd.DataFrame(
@@ -65,7 +66,7 @@ def nulls(setting):
     rows = []
     for name, kind in traits.NULLS.items():
         batch = partial(compute, Panel(setting, kind.cohort), name, kind)
-        table = setting.batches(f"null-{name}", 1, batch)
+        table = setting.batches(f"null-{name}", NULL_RUNS // kind.runs, batch)
         rows.append({"Trait": kind.description, "Cohort": kind.cohort, "Runs": len(table)})
         rows[-1] |= {"Signals": table["leads"].mean(), "Any pair": share(table["pairs"] > 0)}
     return pd.DataFrame(rows)
@@ -74,9 +75,8 @@ def nulls(setting):
 def power(setting):
     def compute(panel, name, kind, batch):
         threshold, rows = 0.05 / math.comb(len(panel.spread(10**9)), 2), []
-        for trait, pairs in simulate(
-            panel, kind, random_stream(batch, "pair power", name), POWER_RUNS
-        ):
+        stream = random_stream(1, "pair power", name, batch)
+        for trait, pairs in simulate(panel, kind, stream, POWER_RUNS):
             rows.append(tally(panel, pairs, [trait.pair]))
             if not trait.by_sex:
                 rows[-1]["plink"] = plink_epistasis(panel, trait.values, trait.pair) < threshold
@@ -85,7 +85,7 @@ def power(setting):
     rows = []
     for name, kind in traits.MODELS.items():
         batch = partial(compute, Panel(setting, kind.cohort), name, kind)
-        table = setting.batches(f"power-{name}", 1, batch)
+        table = setting.batches(f"power-{name}", POWER_BATCHES, batch)
         rows.append({"Model": kind.description, "Runs": len(table)})
         rows[-1]["snpgrove"] = share(table["found"] > 0)
         rows[-1]["PLINK"] = share(table["plink"]) if "plink" in table else "no such test"
