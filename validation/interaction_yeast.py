@@ -1,10 +1,12 @@
 """The pairs of the yeast cross of Bloom et al. 2015: published ones, and those that replicate."""
 
+import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 import statsmodels.api as sm
+from statsmodels.tools.sm_exceptions import SingularMatrixWarning
 
 from snpgrove.numerics.arrays import random_stream
 from validation.defaults.panels import Panel
@@ -46,7 +48,9 @@ def replicates(panel, samples, trait, pair, markers=()):
     numbers = pd.Index(panel.genotypes.variants["ID"]).get_indexer([pair.ID1, pair.ID2])
     first, second, *others = panel.calls[[*numbers, *markers]][:, samples].astype(float)
     design = np.column_stack([np.ones(len(first)), *others, first, second, first * second])
-    fit = sm.OLS(panel.table[trait].to_numpy()[samples], design, missing="drop").fit()
+    # A marker may be a partner's copy, which leaves the product's estimate as it is.
+    with warnings.catch_warnings(action="ignore", category=SingularMatrixWarning):
+        fit = sm.OLS(panel.table[trait].to_numpy()[samples], design, missing="drop").fit()
     return fit.params[-1] * pair.BETA > 0 and fit.pvalues[-1] < 0.05
 
 
