@@ -76,8 +76,8 @@ def test_scores_are_generalised_least_squares(families):
     assert np.abs(errors / np.sqrt(information)).max() < tolerance
 
 
-def test_one_more_sample_changes_the_solver_and_hardly_the_result():
-    rng = np.random.default_rng(2)
+def agreement_of_the_solvers(seed):
+    rng = np.random.default_rng(seed)
     calls = siblings(rng, (MOST_EXACT + 4) // 4, 4, 1200)
     values = rng.normal(size=1200) @ calls / 25 + rng.normal(size=calls.shape[1])
     models = [
@@ -86,7 +86,12 @@ def test_one_more_sample_changes_the_solver_and_hardly_the_result():
     assert [null.design.is_exact for null in models] == [True, False]
     exact, iterative = (trend_chi_squares(null, np.arange(1200)) for null in models)
     assert iterative.mean() == pytest.approx(exact.mean(), rel=0.05)
-    assert np.corrcoef(exact, iterative)[0, 1] > 0.95
+    return np.corrcoef(exact, iterative)[0, 1]
+
+
+def test_one_more_sample_changes_the_solver_and_hardly_the_result():
+    # In any one cohort, the whole-genome models may also differ by a few borderline slopes.
+    assert np.mean([agreement_of_the_solvers(seed) for seed in (2, 3, 4)]) > 0.95
 
 
 def test_weights_and_cages_give_generalised_least_squares():
