@@ -109,7 +109,13 @@ def test_the_ledgers_add_up(analyse, cohort):
         ),
         (
             {"preset": "walters2012", "trees": 5, "subsets": 20},
-            ["No correction", "blocks of 5", "dealt into 20 subsets", "shrinkage 0.001", "pseudocov"],
+            [
+                "No correction",
+                "blocks of 5",
+                "dealt into 20 subsets",
+                "shrinkage 0.001",
+                "pseudocov",
+            ],
             ["Axes of", "adjusted", "took part", "whole-genome"],
         ),
         (
