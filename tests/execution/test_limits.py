@@ -1,3 +1,4 @@
+import mmap
 import os
 
 import numpy as np
@@ -77,5 +78,7 @@ def test_memory_in_use_counts_arrays_but_not_mapped_files(tmp_path):
     mapped = np.memmap(tmp_path / "file", mode="r")
     assert not mapped.any()
     assert memory_in_use() - before < 10 * MIB
-    copy = np.array(mapped)
+    # Pages of its own, since malloc may reuse some that earlier tests freed.
+    copy = np.frombuffer(mmap.mmap(-1, len(mapped), mmap.MAP_PRIVATE), np.uint8)
+    copy[:] = mapped
     assert memory_in_use() - before > 0.7 * copy.nbytes

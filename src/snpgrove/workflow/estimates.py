@@ -1,6 +1,6 @@
 """Time, memory and disk from a cohort's shape: the plan of --dry-run, and the early refusal.
 
-The rates were measured on simulated cohorts, on an AMD EPYC core.
+The rates are those of simulated cohorts on an AMD EPYC core, as `benchmarks.scaling` checks.
 """
 
 import math
